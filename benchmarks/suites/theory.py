@@ -9,13 +9,13 @@ import numpy as np
 import phylodsl as p
 from benchmarks.harness import Row, fastest, study, timed
 from phylodsl.core import notes
-from phylodsl.core.learning import pac
 from phylodsl.core.learning.earlier.neighbour_joining import neighbour_joining
-from phylodsl.core.learning.insertion import unrooted_tree
-from phylodsl.core.learning.moments import SampleMoments
-from phylodsl.core.learning.parameters import label
-from phylodsl.core.learning.refinement import refined_tree
-from phylodsl.core.learning.relations import relate
+from phylodsl.core.learning.moments.relations import relate
+from phylodsl.core.learning.moments.sample import SampleMoments
+from phylodsl.core.learning.pac import learner as pac
+from phylodsl.core.learning.pac.insertion import unrooted_tree
+from phylodsl.core.learning.pac.parameters import label
+from phylodsl.core.learning.pac.refinement import refined_tree
 from phylodsl.formats.newick import tree_from_text
 
 METHODS = ["pac", "nj", "farach_kannan", "short_quartets", "harmonic_triplets"]

@@ -37,7 +37,7 @@ def events(
     Direction needs a root. For an unrooted model the table has only changes: root it with `reroot`,
     or with `outgroup` or `tree` in `learn`.
     """
-    from phylodsl.core.met.history_tables import events_table
+    from phylodsl.core.met.histories.tables import events_table
     from phylodsl.core.met.likelihood import announced
 
     label = None if state is None else str(state)
@@ -58,7 +58,7 @@ def ancestral_states(
     gives that leaf, with its missing cells filled in. An unrooted model allows only "all". The
     limit is 50,000,000 cells.
     """
-    from phylodsl.core.met.history_tables import ancestors_table
+    from phylodsl.core.met.histories.tables import ancestors_table
     from phylodsl.core.met.likelihood import announced
 
     return ancestors_table(met, announced(met, data), at)

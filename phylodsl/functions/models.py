@@ -146,9 +146,9 @@ def variation(
     `.error` is the standard error. `exact = true` enumerates up to 2^32 patterns, and
     `exact = false` always draws. `unobserved` conditions do not apply.
     """
-    from phylodsl.core.met import distances
+    from phylodsl.core.met.distances import measures
 
-    return distances.variation(a, b, exact, draws, seed)
+    return measures.variation(a, b, exact, draws, seed)
 
 
 @function
@@ -161,6 +161,6 @@ def kl(
     out a pattern that `a` allows, which an estimate notices only if it draws one; `smooth` prevents
     that.
     """
-    from phylodsl.core.met import distances
+    from phylodsl.core.met.distances import measures
 
-    return distances.kl(a, b, exact, draws, seed)
+    return measures.kl(a, b, exact, draws, seed)

@@ -97,7 +97,7 @@ def learn_exact(
     no data can tell those. Leaves are related from a covariance of `c`, and inner edges of weight
     1 − `d` or more may be contracted. Two states and one class; at most 5,000 leaves.
     """
-    from phylodsl.core.learning import pac
+    from phylodsl.core.learning.pac import learner as pac
 
     return pac.learn_exact(met, c, d)
 
@@ -129,7 +129,7 @@ def sample_size(
     over the square of ε⁶ / (2³³ n¹¹ (4n + 1)): polynomial, and far beyond any real data. On
     simulated trees with short edges the distance is under 2 × the root of leaves over sites.
     """
-    from phylodsl.core.learning import bounds
+    from phylodsl.core.learning.pac import bounds
 
     return bounds.sample_size(leaves, epsilon, delta)
 
@@ -143,7 +143,7 @@ def topology_sample_size(met: Met, delta: Risk = 0.05) -> float:
     and the depth is the most edges between an inner edge and the nearest leaf of a branch beside
     it. It is infinite if a weight is 0 or 1, and 0 for under four leaves. Two states, one class.
     """
-    from phylodsl.core.learning import bounds
+    from phylodsl.core.learning.pac import bounds
 
     return bounds.topology_sample_size(met, delta)
 
@@ -158,6 +158,6 @@ def topology_lower_bound(met: Met) -> float:
     infinite if the leaves are not all related, and 0 for under four. Two states, one class; at
     most 5,000 leaves.
     """
-    from phylodsl.core.learning import bounds
+    from phylodsl.core.learning.pac import bounds
 
     return bounds.topology_lower_bound(met)

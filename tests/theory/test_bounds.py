@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import phylodsl
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.learning.bounds import depth
-from phylodsl.core.learning.exact import ExactMoments
-from phylodsl.core.learning.relations import relate
+from phylodsl.core.learning.moments.exact import ExactMoments
+from phylodsl.core.learning.moments.relations import relate
+from phylodsl.core.learning.pac.bounds import depth
 from phylodsl.core.met.transformations import cut
 from phylodsl.core.met.weights import edge_weights
 from tests.shared import awkward_tree, caterpillar, tree_of

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import phylodsl
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.learning.exact import ExactMoments
-from phylodsl.core.learning.moments import SampleMoments
+from phylodsl.core.learning.moments.exact import ExactMoments
+from phylodsl.core.learning.moments.sample import SampleMoments
 from phylodsl.core.met.model import Met
 from tests.shared import awkward_tree, caterpillar
 from tests.theory.helpers import awkward_met, drifting_met, leaf_distribution, matrix

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 import phylodsl
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.learning.exact import ExactMoments
-from phylodsl.core.learning.insertion import insert
-from phylodsl.core.learning.parameters import label
-from phylodsl.core.learning.relations import relate
-from phylodsl.core.learning.triples import solve_triples
+from phylodsl.core.learning.moments.exact import ExactMoments
+from phylodsl.core.learning.moments.relations import relate
+from phylodsl.core.learning.pac.insertion import insert
+from phylodsl.core.learning.pac.parameters import label
+from phylodsl.core.learning.pac.triples import solve_triples
 from phylodsl.core.met.weights import edge_weights
 from tests.shared import awkward_tree, caterpillar, star
 from tests.theory.helpers import (

@@ -8,11 +8,11 @@ import numpy as np
 from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.characters import Characters
 from phylodsl.core.errors import PhyloError, listing, plural
-from phylodsl.core.learning import pac
-from phylodsl.core.learning.insertion import unrooted_tree
-from phylodsl.core.learning.moments import Moments, SampleMoments, check_taxa, weighted
-from phylodsl.core.learning.parameters import label
-from phylodsl.core.learning.relations import Relations, paralinear_relations
+from phylodsl.core.learning.moments.relations import Relations, paralinear_relations
+from phylodsl.core.learning.moments.sample import Moments, SampleMoments, check_taxa, weighted
+from phylodsl.core.learning.pac import learner as pac
+from phylodsl.core.learning.pac.insertion import unrooted_tree
+from phylodsl.core.learning.pac.parameters import label
 from phylodsl.core.met.building import symmetric_met
 from phylodsl.core.met.likelihood import log_likelihood
 from phylodsl.core.met.model import Fit, Met

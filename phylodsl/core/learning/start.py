@@ -4,9 +4,9 @@ import numpy as np
 
 from phylodsl.core.arrays import Floats
 from phylodsl.core.characters import Characters
-from phylodsl.core.learning.moments import SampleMoments, ratio
-from phylodsl.core.learning.refinement import refined_tree
-from phylodsl.core.learning.relations import discounted, paralinear_relations, relate
+from phylodsl.core.learning.moments.relations import discounted, paralinear_relations, relate
+from phylodsl.core.learning.moments.sample import SampleMoments, ratio
+from phylodsl.core.learning.pac.refinement import refined_tree
 from phylodsl.core.tree import Tree
 
 

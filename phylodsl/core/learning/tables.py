@@ -5,10 +5,10 @@ import numpy as np
 from phylodsl.core.arrays import Floats
 from phylodsl.core.characters import Characters
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.learning import pac
-from phylodsl.core.learning.exact import ExactMoments
-from phylodsl.core.learning.moments import Moments, SampleMoments, check_taxa, weighted
-from phylodsl.core.learning.relations import paralinear_relations, relate
+from phylodsl.core.learning.moments.exact import ExactMoments
+from phylodsl.core.learning.moments.relations import paralinear_relations, relate
+from phylodsl.core.learning.moments.sample import Moments, SampleMoments, check_taxa, weighted
+from phylodsl.core.learning.pac import learner as pac
 from phylodsl.core.met.matching import leaf_states
 from phylodsl.core.met.model import Met
 from phylodsl.core.table import Table

@@ -6,7 +6,7 @@ import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.kernels import kernel
-from phylodsl.core.learning.relations import link
+from phylodsl.core.learning.moments.relations import link
 
 
 class TreeFit(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from phylodsl.core.arrays import Ints, picked
-from phylodsl.core.learning.relations import Relations
+from phylodsl.core.learning.moments.relations import Relations
 from phylodsl.core.tree import Tree, preorder
 
 _STEPS = 512  # Between two chances for Ctrl-C.
@@ -37,7 +37,7 @@ def insert(relations: Relations, c: float = 0.0, d: float = 0.0, sites: float = 
 
 def _insert_set(relations: Relations, members: slice, c: float, d: float, noise: float) -> Ints:
     """The parent of each node, numbered as in the kernel; -1 for the root and for unused nodes."""
-    from phylodsl.core.learning import insertion_kernels as kernels
+    from phylodsl.core.learning.pac import insertion_kernels as kernels
 
     order, partners = relations.links.order[members], relations.links.partners[members]
     count = len(relations.strengths)

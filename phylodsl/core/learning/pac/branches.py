@@ -6,7 +6,7 @@ A direction is an edge seen from one end: 2v leads down to node v, and 2v + 1 up
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.learning.relations import Relations
+from phylodsl.core.learning.moments.relations import Relations
 from phylodsl.core.tree import Tree
 
 
@@ -14,7 +14,7 @@ class Branches:
     """A tree as its directions, without the edges that no link of strength `c` crosses."""
 
     def __init__(self, tree: Tree, relations: Relations, c: float) -> None:
-        from phylodsl.core.learning.branch_kernels import cross_edges, rank_directions
+        from phylodsl.core.learning.pac.branch_kernels import cross_edges, rank_directions
 
         self.strengths, nodes, parents = relations.strengths, tree.nodes, tree.parents.astype(int)
         node_of = dict(zip(tree.taxa, tree.leaves.tolist(), strict=True))
@@ -49,7 +49,7 @@ class Branches:
 
         A random choice among them is itself a leaf of that branch, and one with less noise.
         """
-        from phylodsl.core.learning.branch_kernels import pool_leaves
+        from phylodsl.core.learning.pac.branch_kernels import pool_leaves
 
         leaves = np.empty((directions.size, 1 << reach), int)
         weights = np.empty(leaves.shape)

@@ -1,4 +1,4 @@
-"""What happened inside the tree, given the leaves: changes on edges and the states of ancestors."""
+"""One pass up the tree and one down, which give the chance of every state and every change."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -113,7 +113,7 @@ class _Passes:
         return by_edge
 
     def _block(self, part: slice, memory: Floats, by_edge: Floats) -> None:
-        from phylodsl.core.met.history_kernels import gather, scatter
+        from phylodsl.core.met.histories.kernels import gather, scatter
 
         chosen, count = self.columns[part], len(self.permitted)
         codes, sites = self.codes.take(chosen, axis=1), len(chosen)

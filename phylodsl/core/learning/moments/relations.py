@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.learning.moments import Moments, SampleMoments
+from phylodsl.core.learning.moments.sample import Moments, SampleMoments
 
 _WEAKEST = 1e-30  # Strengths are kept at or above this, so that every ratio of two is defined.
 _FEW_SITES = 10.0  # A pair that shares only this many has its strength halved.
@@ -42,7 +42,7 @@ def relate(moments: Moments, signed: Floats) -> Relations:
 
 def link(strengths: Floats, first: int) -> Links:
     """Prim's algorithm."""
-    from phylodsl.core.learning.insertion_kernels import link_leaves
+    from phylodsl.core.learning.pac.insertion_kernels import link_leaves
 
     count = len(strengths)
     order = np.arange(count)

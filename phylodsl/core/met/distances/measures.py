@@ -1,4 +1,4 @@
-"""Distances between the leaf distributions of two models: exact, or else by Monte Carlo."""
+"""Variation and KL distance: summed over every pattern, or estimated from drawn ones."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 from phylodsl.core.arrays import Floats
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.estimate import Estimate
-from phylodsl.core.met.enumeration import Factors, factorised
+from phylodsl.core.met.distances.enumeration import Factors, factorised
 from phylodsl.core.met.likelihood import pattern_logs
 from phylodsl.core.met.matching import leaf_rows, on_shared_states, shown_states
 from phylodsl.core.met.model import Met
@@ -44,7 +44,7 @@ def kl(a: Met, b: Met, exact: bool | None = None, draws: int = 20_000, seed: int
 
 
 def _variation_strip(both: Factors, _: int) -> float:
-    from phylodsl.core.met.distance_kernels import absolute_sum
+    from phylodsl.core.met.distances.kernels import absolute_sum
 
     return absolute_sum(*both, np.zeros((2, both.right.shape[1])))
 

@@ -9,7 +9,7 @@ from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.characters import Characters
 from phylodsl.core.clades import ancestor, counts_below, node_labels
 from phylodsl.core.errors import PhyloError, suggestion
-from phylodsl.core.met.histories import (
+from phylodsl.core.met.histories.passes import (
     Events,
     edge_events,
     history,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phylodsl.core.arrays import Floats
-from phylodsl.core.learning.moments import distribution, ratio
+from phylodsl.core.learning.moments.sample import distribution, ratio
 
 _SAME = np.eye(2)
 _MEMBERS = np.array([4, 2, 1, 3, 5, 6, 7])
@@ -22,7 +22,7 @@ def solve_triples(tables: Floats) -> tuple[Floats, Floats]:
 
 def _two_states(tables: Floats) -> tuple[Floats, Floats]:
     """Central moments are small differences, so they are taken at the tables' own precision."""
-    from phylodsl.core.learning.triple_kernels import solve_two_states
+    from phylodsl.core.learning.pac.triple_kernels import solve_two_states
 
     moments = tables.reshape(-1, 8) @ _ONES
     x, z, y, zy, xy, xz, third = moments.T

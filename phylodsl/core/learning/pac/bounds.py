@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylodsl.core.learning.exact import ExactMoments
-from phylodsl.core.learning.relations import relate
+from phylodsl.core.learning.moments.exact import ExactMoments
+from phylodsl.core.learning.moments.relations import relate
 from phylodsl.core.met.model import Met
 from phylodsl.core.met.transformations import hang, marginal
 from phylodsl.core.met.weights import edge_weights, require_plain

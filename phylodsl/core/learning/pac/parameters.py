@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylodsl.core.arrays import Bools, Floats, Ints
-from phylodsl.core.learning.branches import Branches
-from phylodsl.core.learning.moments import Moments, distribution, ratio
-from phylodsl.core.learning.relations import Relations
-from phylodsl.core.learning.triples import divide_paths, solve_triples
+from phylodsl.core.learning.moments.relations import Relations
+from phylodsl.core.learning.moments.sample import Moments, distribution, ratio
+from phylodsl.core.learning.pac.branches import Branches
+from phylodsl.core.learning.pac.triples import divide_paths, solve_triples
 from phylodsl.core.met.model import Met
 from phylodsl.core.tree import Tree
 

@@ -7,9 +7,9 @@ the same quartets are far less noisy.
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.learning.branches import Branches
-from phylodsl.core.learning.insertion import insert
-from phylodsl.core.learning.relations import Relations
+from phylodsl.core.learning.moments.relations import Relations
+from phylodsl.core.learning.pac.branches import Branches
+from phylodsl.core.learning.pac.insertion import insert
 from phylodsl.core.rooting import contracted
 from phylodsl.core.tree import Tree, preorder
 
@@ -39,7 +39,7 @@ def _quartets(branches: Branches) -> tuple[Ints, Ints, Floats]:
     strength is the product over its two pairs: first as they stand, then with the sibling beside
     either child. The other two are the first times the edge's squared weight (Equation 2.27).
     """
-    from phylodsl.core.learning.branch_kernels import weigh_groupings
+    from phylodsl.core.learning.pac.branch_kernels import weigh_groupings
 
     edges = (~branches.cut & (branches.rows < 0)).nonzero()[0]
     above = branches.others[2 * edges]

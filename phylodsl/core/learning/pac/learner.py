@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from phylodsl.core.learning.bounds import Thresholds, sample_size
-from phylodsl.core.learning.exact import ExactMoments
-from phylodsl.core.learning.insertion import insert
-from phylodsl.core.learning.moments import SampleMoments
-from phylodsl.core.learning.parameters import label
-from phylodsl.core.learning.refinement import refined_tree
-from phylodsl.core.learning.relations import Relations, paralinear_relations, relate
+from phylodsl.core.learning.moments.exact import ExactMoments
+from phylodsl.core.learning.moments.relations import Relations, paralinear_relations, relate
+from phylodsl.core.learning.moments.sample import SampleMoments
+from phylodsl.core.learning.pac.bounds import Thresholds, sample_size
+from phylodsl.core.learning.pac.insertion import insert
+from phylodsl.core.learning.pac.parameters import label
+from phylodsl.core.learning.pac.refinement import refined_tree
 from phylodsl.core.met.model import Met
 from phylodsl.core.met.weights import require_plain
 from phylodsl.core.notes import note

@@ -131,7 +131,7 @@ class SampleMoments(Moments):
         return counts.reshape(len(left), *left.shape[:2], -1).swapaxes(0, 1)
 
     def triples(self, triples: Ints) -> Floats:
-        from phylodsl.core.learning.count_kernels import count_triples
+        from phylodsl.core.learning.moments.count_kernels import count_triples
 
         triples = np.ascontiguousarray(triples, np.int64)
         counts = np.zeros((len(triples), *[len(self.states)] * 3))
@@ -214,7 +214,7 @@ def pack(data: Characters, rows: Sequence[int]) -> Words:
 
 
 def _shared(left: Words, right: Words) -> Floats:
-    from phylodsl.core.learning.count_kernels import count_pairs
+    from phylodsl.core.learning.moments.count_kernels import count_pairs
 
     counts = np.zeros((len(left), len(right)))
     count_pairs(left, right, counts)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.learning.moments import Moments, check_taxa
+from phylodsl.core.learning.moments.sample import Moments, check_taxa
 from phylodsl.core.met.matching import leaf_states
 from phylodsl.core.met.model import Met
 

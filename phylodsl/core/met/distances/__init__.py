@@ -1,0 +1,1 @@
+"""Distances between the leaf distributions of two models: exact, or else by Monte Carlo."""

@@ -1,0 +1,1 @@
+"""What happened inside the tree, given the leaves: changes on edges and the states of ancestors."""
