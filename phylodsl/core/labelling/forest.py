@@ -88,8 +88,11 @@ class Forest(NamedTuple):
         Returns each node's states, rising and padded with -1, and how many its parent has too.
         """
         most = np.minimum(most, self.states[1:] - self.states[:-1])
-        held = np.full((len(self.parent), max(1, most.max())), -1)
-        return held, forest_kernels.keep_largest(self, shares, most, literal, held)
+        size, states = len(self.parent), len(self.label)
+        held, common = np.full((size, max(1, most.max())), -1), np.empty(size, np.int64)
+        scratch = np.empty((4, max(size, states)), np.int64), np.empty(states)
+        forest_kernels.keep_largest(self, shares, most, literal, held, common, *scratch)
+        return held, common
 
     def expanded(self, values: Ints | Codes) -> Ints | Codes:
         """A value for each node here, as `[node of the full tree, character]`."""
@@ -115,14 +118,25 @@ def plant(
     `whole` marks the codes that hold all their states. Without `shorten`, only what is missing
     is pruned.
     """
-    starts, items = members
-    codes = np.ascontiguousarray(patterns, np.int32)
-    nodes, parent, cell, image = forest_kernels.reduce(tree.parents, rows, codes, starts, shorten)
-    states, label, heads, leaf, following = forest_kernels.gather(nodes, cell, starts, items)
+    codes, starts = np.ascontiguousarray(patterns, np.int32), members[0]
+    nodes, states = np.empty((2, len(codes) + 1), np.int64)
+    image = np.empty((len(codes), tree.nodes), np.int32)
+    (parent, cell), scratch = (
+        np.empty((2, image.size), np.int64),
+        np.empty((2, image.size), np.int64),
+    )
+    reduced = nodes, parent, cell, image
+    pairs = forest_kernels.reduce(tree.parents, rows, codes, starts, shorten, *reduced, scratch)
+    parent, cell = parent[: nodes[-1]], cell[: nodes[-1]]
+
+    label, *links = np.empty((4, pairs), np.int64)
+    chains = forest_kernels.Chains(*links)
+    forest_kernels.gather(nodes, cell, members, states, label, chains, np.empty_like(starts))
+    label = label[: states[-1]]
 
     first = np.zeros(len(parent) + 1, np.int64)
-    common = (nodes, states, parent, cell, heads, leaf, following, int(reach))
-    slots = forest_kernels.spread(*common, first[1:], first[:0], first[:0], MOST_SLOTS)
+    common = (nodes, states, parent, cell, chains, int(reach), MOST_SLOTS, scratch)
+    slots = forest_kernels.spread(*common, first[1:], first[:0], first[:0])
     if slots > MOST_SLOTS:
         raise PhyloError(
             f"a character is too large: it has over {MOST_SLOTS:,} pairs of a node and a state",
@@ -130,6 +144,6 @@ def plant(
         )
     np.cumsum(first, out=first)
     state, up = np.empty(slots, np.int64), np.empty(slots, np.int64)
-    forest_kernels.spread(*common, first[:-1].copy(), state, up, MOST_SLOTS)
+    forest_kernels.spread(*common, first[:-1].copy(), state, up)
     all_held = np.zeros(len(cell), np.bool_) if whole is None else whole[cell] & (cell >= 0)
     return Forest(nodes, states, parent, cell, all_held, first, state, up, label, image)

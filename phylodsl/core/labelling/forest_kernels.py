@@ -1,8 +1,6 @@
 """The loops behind `forest`."""
 
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple
 
 from phylodsl.core.arrays import Floats, Ints, Nodes
 from phylodsl.core.kernels import inner, kernel
@@ -13,17 +11,31 @@ if TYPE_CHECKING:
 _MIXED, _ABSENT = -1, -2
 
 
+class Chains(NamedTuple):
+    """For each state, a linked list of the leaves that permit it."""
+
+    heads: Ints
+    leaf: Ints
+    following: Ints
+
+
 @kernel
 def reduce(
-    parents: Nodes, rows: Nodes, codes: Nodes, starts: Ints, shorten: bool
-) -> tuple[Ints, Ints, Ints, Nodes]:
-    """The `nodes`, `parent`, `cell` and `image` of a forest."""
-    count, size = len(codes), len(parents)
-    nodes, image = np.empty(count + 1, np.int64), np.empty((count, size), np.int32)
-    parent, cell = np.empty(count * size, np.int64), np.empty(count * size, np.int64)
-    below, branches = np.empty(size, np.int64), np.empty(size, np.int64)
-    end = nodes[0] = 0
-    for character in range(count):
+    parents: Nodes,
+    rows: Nodes,
+    codes: Nodes,
+    starts: Ints,
+    shorten: bool,
+    nodes: Ints,
+    parent: Ints,
+    cell: Ints,
+    image: Nodes,
+    scratch: Ints,
+) -> int:
+    """Fill in a forest's `nodes`, `parent`, `cell` and `image`, and count its leaves' states."""
+    size, below, branches = len(parents), scratch[0], scratch[1]
+    pairs = end = nodes[0] = 0
+    for character in range(len(codes)):
         for node in range(size):
             below[node], branches[node] = _ABSENT, 0
         for node in range(size - 1, -1, -1):
@@ -44,6 +56,7 @@ def reduce(
             own[node] = end if kept else -1
             if kept:
                 cell[end] = max(below[node], -1)
+                pairs += starts[cell[end] + 1] - starts[cell[end]] if cell[end] >= 0 else 0
                 end += 1
         for node in range(size):
             above = own[parents[node]] if node else end - 1
@@ -53,20 +66,21 @@ def reduce(
                 parent[own[node]] = above
         parent[end - 1] = -1
         nodes[character + 1] = end
-    return nodes, parent[:end], cell[:end], image
+    return pairs
 
 
 @kernel
-def gather(nodes: Ints, cell: Ints, starts: Ints, items: Ints) -> tuple[Ints, ...]:
-    """Number each character's states, and chain together the leaves that permit each one."""
-    pairs = labels = 0
-    for code in cell:
-        pairs += starts[code + 1] - starts[code] if code >= 0 else 0
-    for item in items:
-        labels = max(labels, item + 1)
-    states, latest = np.empty(len(nodes), np.int64), np.empty(labels, np.int64)
-    label, heads = np.empty(pairs, np.int64), np.empty(pairs, np.int64)
-    leaf, following = np.empty(pairs, np.int64), np.empty(pairs, np.int64)
+def gather(
+    nodes: Ints,
+    cell: Ints,
+    members: tuple[Ints, Ints],
+    states: Ints,
+    label: Ints,
+    chains: Chains,
+    latest: Ints,
+) -> None:
+    """Fill in a forest's `states` and `label`, and the chains."""
+    (starts, items), (heads, leaf, following) = members, chains
     latest[:] = -1
     pair = end = states[0] = 0
     for character in range(len(nodes) - 1):
@@ -83,7 +97,6 @@ def gather(nodes: Ints, cell: Ints, starts: Ints, items: Ints) -> tuple[Ints, ..
         for state in range(states[character], end):
             heads[state], latest[label[state]] = latest[label[state]], -1
         states[character + 1] = end
-    return states, label[:end], heads, leaf, following
 
 
 @inner
@@ -100,21 +113,20 @@ def spread(
     states: Ints,
     parent: Ints,
     cell: Ints,
-    heads: Ints,
-    leaf: Ints,
-    following: Ints,
+    chains: Chains,
     reach: int,
+    most: int,
+    scratch: Ints,
     cursor: Ints,
     slot_state: Ints,
     up: Ints,
-    most: int,
 ) -> int:
     """Climb from each state's leaves, and move on the cursor of every node that is reached.
 
     With empty `slot_state` and `up` this counts slots; otherwise it fills them in.
     """
-    marked, reached = np.empty(len(parent), np.int64), np.empty(len(parent), np.int64)
-    marked[:] = -1
+    (heads, leaf, following), marked, reached = chains, scratch[0], scratch[1]
+    marked[: len(parent)] = -1
     slots = 0
     for character in range(len(nodes) - 1):
         for state in range(states[character], states[character + 1]):
@@ -148,12 +160,19 @@ def spread(
 
 
 @kernel
-def keep_largest(forest: "Forest", shares: Floats, most: Ints, literal: bool, held: Ints) -> Ints:
-    """Fill in `held`, and return how many of each node's states its parent holds too."""
-    size, states = len(forest.parent), len(forest.label)
-    child, sibling = np.empty(size, np.int64), np.empty(size, np.int64)
-    common, offered = np.empty(size, np.int64), np.empty(states, np.int64)
-    seen, share = np.empty(states, np.int64), np.empty(states, np.float64)
+def keep_largest(
+    forest: "Forest",
+    shares: Floats,
+    most: Ints,
+    literal: bool,
+    held: Ints,
+    common: Ints,
+    scratch: Ints,
+    share: Floats,
+) -> None:
+    """Fill in `held`, and in `common` how many of each node's states its parent holds too."""
+    size = len(forest.parent)
+    child, sibling, offered, seen = scratch[0], scratch[1], scratch[2], scratch[3]
     child[:], seen[:], share[:], common[:] = -1, -1, 0.0, 0
     for character in range(len(most)):
         for node in range(forest.nodes[character], forest.nodes[character + 1]):
@@ -189,4 +208,3 @@ def keep_largest(forest: "Forest", shares: Floats, most: Ints, literal: bool, he
                 below = sibling[below]
             if forest.parent[node] >= 0:
                 sibling[node], child[forest.parent[node]] = child[forest.parent[node]], node
-    return common

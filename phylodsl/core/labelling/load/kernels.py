@@ -1,11 +1,33 @@
 """The dynamic programs of the load problem."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.kernels import inner, kernel
 from phylodsl.core.labelling.forest import Forest
 from phylodsl.core.labelling.load.subsets import Subsets
+
+
+class Scratch(NamedTuple):
+    """Room for `best_sets`."""
+
+    cost: Floats
+    """The least cost of a subtree, for each set of each of a character's nodes."""
+    offset: Ints
+    """Where each node's costs start."""
+    table: Floats
+    image: Ints
+    position: Ints
+
+    @classmethod
+    def of(cls, forest: Forest, sets: Subsets, entries: int) -> "Scratch":
+        count, most = sets.without.shape
+        offset, image, position = (
+            np.empty(len(each), np.int64) for each in (forest.parent, sets.size, sets.among)
+        )
+        return cls(np.empty(entries), offset, np.empty((count + 1, most + 1)), image, position)
 
 
 @inner
@@ -48,28 +70,22 @@ def best_sets(
     start: Floats,
     root: Floats,
     shares: Floats,
-) -> Floats:
-    """Each character's least cost. The slots that earn it are set to 1 in `shares`.
+    values: Floats,
+    scratch: Scratch,
+) -> None:
+    """Put each character's least cost in `values`. The slots that earn it are set to 1 in `shares`.
 
     `edge[a, b, c]` is the cost from a states to b states, c of them shared. `start` and `root`
     give, by its size, the cost of a set at any inner node and at the root.
     """
     first, up, size, top, without = forest.first, forest.up, sets.size, sets.top, sets.without
-    offset, entries = np.empty(len(forest.parent), np.int64), 0
-    for character in characters:
-        end = 0
-        for node in range(forest.nodes[character], forest.nodes[character + 1]):
-            offset[node] = end
-            end += sets.among[first[node + 1] - first[node]]
-        entries = max(entries, end)
-    cost, table = np.empty(entries), np.empty((len(size) + 1, len(edge)))
-    image, position = np.empty(len(size), np.int64), np.empty(len(sets.among), np.int64)
-    values = np.empty(len(characters))
+    cost, offset, table, image, position = scratch
     image[0] = 0
-    for turn in range(len(characters)):
-        low, high = forest.nodes[characters[turn]], forest.nodes[characters[turn] + 1]
+    for character in characters:
+        low, high, end = forest.nodes[character], forest.nodes[character + 1], 0
         for node in range(low, high):
             width = first[node + 1] - first[node]
+            offset[node], end = end, end + sets.among[width]
             needed = width if forest.whole[node] else 1
             for each in range(sets.among[width]):
                 if forest.cell[node] < 0:
@@ -104,11 +120,10 @@ def best_sets(
                 if total + cost[offset[node] + each] < least:
                     least, best = total + cost[offset[node] + each], each
             if above < 0:
-                values[turn] = least
+                values[character] = least
             while best:
                 shares[first[node] + top[best]] = 1.0
                 best = without[best, size[best] - 1]
-    return values
 
 
 @inner
@@ -123,13 +138,14 @@ def _edge_cost(above: Ints, below: Ints, edge: Floats) -> float:
 
 
 @kernel
-def lift(forest: Forest, held: Ints, edge: Floats, choice: Ints) -> Floats:
-    """Each character's least cost, where state s of the forest stands for the set `held[s]`.
+def lift(
+    forest: Forest, held: Ints, edge: Floats, choice: Ints, values: Floats, cost: Floats
+) -> None:
+    """Put each character's least cost in `values`, where state s stands for the set `held[s]`.
 
     Each node's `choice` becomes one of those sets, or -1 if there are no data.
     """
     first, state = forest.first, forest.state
-    cost, values = np.empty(len(state)), np.empty(len(forest.nodes) - 1)
     cost[:] = 0.0
     for node in range(len(forest.parent)):
         above = forest.parent[node]
@@ -149,4 +165,3 @@ def lift(forest: Forest, held: Ints, edge: Floats, choice: Ints) -> Floats:
                     least, choice[node] = cost[own] + step, state[own]
             if above < 0:
                 values[character] = least if choice[node] >= 0 else 0.0
-    return values

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from phylodsl.core.arrays import Bools, Floats, Ints, Nodes
 from phylodsl.core.errors import PhyloError, plural
 from phylodsl.core.labelling.forest import Forest, Reach, groups, plant
-from phylodsl.core.labelling.load.kernels import best_sets, lift
+from phylodsl.core.labelling.load.kernels import Scratch, best_sets, lift
 from phylodsl.core.labelling.load.subsets import how_many, subsets
 from phylodsl.core.labelling.matrix import Matrix, flattened
 from phylodsl.core.labelling.solving.formulations import Costs, load_program
@@ -123,13 +123,19 @@ class LoadProblem:
             able = (sizes == most) & (steps <= affordable) & (sets <= _MOST_SETS)
             if not able.any():
                 continue
-            tables = (subsets(int(widest[able].max()), most), *self._tables(most))
+            numbered = subsets(int(widest[able].max()), most)
+            tables, scratch = (
+                self._tables(most),
+                Scratch.of(forest, numbered, int(sets[able].max())),
+            )
             for chosen in _in_calls(able, steps, _CALL_STEPS):
                 if solver.seconds_left:
-                    values = best_sets(forest, chosen, *tables, shares)
+                    best_sets(forest, chosen, numbered, *tables, shares, bounds, scratch)
+                    waiting[chosen] = False
                     if gains:
-                        values = self.costs.mutation * np.maximum(values - loads[chosen], 0)
-                    bounds[chosen], waiting[chosen] = values, False
+                        bounds[chosen] = self.costs.mutation * np.maximum(
+                            bounds[chosen] - loads[chosen], 0
+                        )
         return waiting
 
     def _tables(self, most: int) -> tuple[Floats, Floats, Floats]:
@@ -168,8 +174,9 @@ class LoadProblem:
         options, padded = self._lifted_options
         patterns = matrix.patterns[part]
         forest = plant(tree, rows, patterns, options, Reach.BELOW, None, costs.direct)
-        choice = np.empty(len(forest.parent), np.int64)
-        scores = lift(forest, padded[forest.label], costs.by_sizes(padded.shape[1]), choice)
+        choice, scores = np.empty_like(forest.parent), np.empty(forest.characters)
+        edge = costs.by_sizes(padded.shape[1])
+        lift(forest, padded[forest.label], edge, choice, scores, np.empty(len(forest.state)))
         held = padded[np.append(forest.label, matrix.data.missing)[choice]]
 
         bounds = self._floor(self.forest(tree, rows, part, Reach.SPAN), loads)

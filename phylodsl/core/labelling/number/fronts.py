@@ -18,6 +18,7 @@ from phylodsl.core.labelling.number.relaxation import Relaxation
 
 UNDECIDED, FOUND, IMPOSSIBLE = 0, 1, 2
 _END, _STEPS, _CUT, _WIDTH = 0, 1, 2, 3
+_POOL_BYTES = 2**28
 
 
 class Pool(NamedTuple):
@@ -33,6 +34,33 @@ class Pool(NamedTuple):
     """The counts beyond which an entry falls behind the mixture."""
     tally: Ints
     """The first free row, the steps taken, whether a front was cut short, and their width."""
+    regret: Floats
+    """See `_regrets`."""
+    fronts: Ints
+    """The rows where each option's front starts and ends."""
+    mixed: Floats
+    """The mixture's count of each slot's state so far, and then each state's in all."""
+    stack: Ints
+
+    @classmethod
+    def of(cls, forest: Forest, width: int) -> "Pool":
+        states, largest = int(forest.widths.max()), int(np.diff(forest.nodes).max())
+        rows = min(2 + 2 * largest * (states + 1) * width, _POOL_BYTES // (4 * states + 28))
+        slots, nodes = len(forest.up), len(forest.parent)
+        pool = cls(
+            counts=np.empty((rows, states), np.int32),
+            origins=np.empty((rows, 3), np.int32),
+            waste=np.empty(rows),
+            distance=np.empty(rows),
+            room=np.empty(states),
+            tally=np.array([0, 0, 0, width]),
+            regret=np.empty(slots + 2 * nodes),
+            fronts=np.empty((slots + nodes, 2), np.int64),
+            mixed=np.empty(slots + len(forest.label)),
+            stack=np.empty(2 * largest + 2, np.int64),
+        )
+        pool.counts[0] = pool.waste[0] = 0
+        return pool
 
 
 @inner
@@ -123,20 +151,10 @@ def _join(pool: Pool, left: int, right: int, states: int, holding: int, target: 
 
 @inner
 def _search(
-    forest: Forest,
-    character: int,
-    found: Relaxation,
-    pool: Pool,
-    target: int,
-    regret: Floats,
-    fronts: Ints,
-    mixed: Floats,
-    effort: int,
+    forest: Forest, character: int, found: Relaxation, pool: Pool, target: int, effort: int
 ) -> int:
-    """An entry of the root that meets the target, else 0.
-
-    `mixed` has the mixture's count of each slot's state so far, and then each state's in all.
-    """
+    """An entry of the root that meets the target, else 0."""
+    regret, fronts, mixed = pool.regret, pool.fronts, pool.mixed
     first, up, state, tally, waste = forest.first, forest.up, forest.state, pool.tally, pool.waste
     slots, nodes, shares = len(up), len(forest.parent), found.shares
     allowed = target - found.value[character] + 1e-7
@@ -200,13 +218,17 @@ def _search(
 
 @kernel
 def attempt(
-    forest: Forest, found: Relaxation, pool: Pool, characters: Ints, targets: Ints, effort: int
-) -> Ints:
-    """Each character's outcome. A labelling that is found replaces the one in `found.chosen`."""
-    first, slots, nodes = forest.first, len(forest.up), len(forest.parent)
-    regret, mixed = np.empty(slots + 2 * nodes), np.empty(slots + len(forest.label))
-    fronts, stack = np.empty((slots + nodes, 2), np.int64), np.empty(2 * nodes + 2, np.int64)
-    outcomes = np.empty(len(characters), np.int64)
+    forest: Forest,
+    found: Relaxation,
+    pool: Pool,
+    characters: Ints,
+    targets: Ints,
+    effort: int,
+    outcomes: Ints,
+) -> None:
+    """Fill in the outcomes. A labelling that is found replaces the one in `found.chosen`."""
+    first, slots = forest.first, len(forest.up)
+    regret, fronts, mixed, stack = pool.regret, pool.fronts, pool.mixed, pool.stack
     for turn in range(len(characters)):
         character, target = characters[turn], targets[turn]
         low, high = forest.nodes[character], forest.nodes[character + 1]
@@ -221,7 +243,7 @@ def attempt(
                 above = found.shares[forest.up[slot]] if forest.up[slot] >= 0 else 0.0
                 mixed[slots + forest.state[slot]] += max(0.0, found.shares[slot] - above)
         pool.tally[_END], pool.tally[_STEPS], pool.tally[_CUT] = 2, 0, 0
-        stack[0] = _search(forest, character, found, pool, target, regret, fronts, mixed, effort)
+        stack[0] = _search(forest, character, found, pool, target, effort)
         if stack[0] == 0:
             outcomes[turn] = UNDECIDED if pool.tally[_CUT] else IMPOSSIBLE
             continue
@@ -236,4 +258,3 @@ def attempt(
             for side in range(2):
                 stack[depth] = pool.origins[row, side]
                 depth += stack[depth] > 0
-    return outcomes

@@ -19,7 +19,6 @@ from phylodsl.core.tree import Tree
 EFFORT, FRONT_EFFORT = 2 * 10**8, 2 * 10**9
 """The steps that a kernel may spend on one character: about a second."""
 WIDTHS = (2, 8, 32, 256, 4096)
-_POOL_BYTES = 2**28
 
 
 def phylogenetic_number(
@@ -88,7 +87,7 @@ class Batch:
 
     def exact(self, solver: Solver, ceiling: float = math.inf) -> dict[str, Any]:
         """The best labellings; but once a bound passes `ceiling`, the character is left there."""
-        found = self._relax(ceiling, EFFORT if solver.seconds_left else 0)
+        found = relax(self.forest, ceiling, EFFORT if solver.seconds_left else 0)
         bounds = _whole(found.value)
         for width in WIDTHS:
             _narrow(self.forest, found, bounds, ceiling, width, solver)
@@ -102,7 +101,7 @@ class Batch:
     def rounded(self, solver: Solver) -> dict[str, Any]:
         """The thesis's rounding of the relaxation, which a named solver solves if there is one."""
         forest = self.forest
-        found = self._relax(0, EFFORT if solver.seconds_left and not solver.name else 0)
+        found = relax(forest, 0, EFFORT if solver.seconds_left and not solver.name else 0)
         for character in np.flatnonzero(~found.solved).tolist():
             solution, shares = self._solve(character, solver, False, 0)
             slots = forest.slots(character)
@@ -117,21 +116,6 @@ class Batch:
             "lp": relaxed,
             "at_most": np.where(forest.unsure, np.nan, promised),
         }
-
-    def _relax(self, ceiling: float, effort: int) -> Relaxation:
-        forest, count, slots = self.forest, self.forest.characters, len(self.forest.up)
-        found = Relaxation(
-            value=np.zeros(count),
-            solved=np.zeros(count, np.bool_),
-            shares=np.zeros(slots),
-            score=np.zeros(count, np.int64),
-            chosen=np.zeros(slots),
-            price=np.zeros(len(forest.label)),
-            gain=np.zeros(slots),
-            excess=np.zeros(len(forest.parent)),
-        )
-        relax(forest, found, float(ceiling), effort)
-        return found
 
     def _solve(
         self, character: int, solver: Solver, integer: bool, at_least: float
@@ -167,30 +151,16 @@ def _narrow(
     """Close the gaps that fronts of this width can: try each bound first, and then bisect."""
     failed, pool, turn = bounds - 1, None, 0
     while len(waiting := np.flatnonzero(failed + 1 < np.minimum(found.score, ceiling + 1))):
-        pool = pool or _pool(forest, width)
+        pool = pool or Pool.of(forest, width)
         targets = failed + 1 if turn < 2 else (failed + found.score) // 2
         # A narrow front is quick; a wide one gets a call of its own, so that time is watched.
         for characters in [waiting] if width <= 8 else waiting[:, None]:
             if not solver.seconds_left:
                 return
-            outcomes = attempt(forest, found, pool, characters, targets[characters], FRONT_EFFORT)
+            outcomes = np.empty_like(characters)
+            attempt(forest, found, pool, characters, targets[characters], FRONT_EFFORT, outcomes)
             met, refuted = characters[outcomes == FOUND], characters[outcomes == IMPOSSIBLE]
             missed = characters[outcomes != FOUND]
             found.score[met], failed[missed] = targets[met], targets[missed]
             bounds[refuted] = targets[refuted] + 1
         turn += 1
-
-
-def _pool(forest: Forest, width: int) -> Pool:
-    states, nodes = int(forest.widths.max()), int(np.diff(forest.nodes).max())
-    rows = min(2 + 2 * nodes * (states + 1) * width, _POOL_BYTES // (4 * states + 28))
-    pool = Pool(
-        counts=np.empty((rows, states), np.int32),
-        origins=np.empty((rows, 3), np.int32),
-        waste=np.empty(rows),
-        distance=np.empty(rows),
-        room=np.empty(states),
-        tally=np.array([0, 0, 0, width]),
-    )
-    pool.counts[0] = pool.waste[0] = 0
-    return pool

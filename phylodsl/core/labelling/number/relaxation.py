@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylodsl.core.arrays import Bools, Floats, Ints
+from phylodsl.core.arrays import Bools, Floats, Ints, Nodes
 from phylodsl.core.kernels import inner, kernel
 from phylodsl.core.labelling.forest import Forest
 
@@ -36,13 +36,59 @@ class Relaxation(NamedTuple):
     """What a node adds to the cost of its subtree if it does not continue its parent's state."""
 
 
+class Simplex(NamedTuple):
+    """The working state of the game, for one character at a time."""
+
+    choice: Ints
+    """The latest answer: each node's slot, or -1."""
+    counts: Floats
+    """Each state's components in that answer."""
+    best: Floats
+    """The prices that have proven the most."""
+    table: Floats
+    """The inverse of the basis, then the solution and the new column; and below them the duals."""
+    basis: Floats
+    labellings: Nodes
+    """The answer behind each row of the basis."""
+    entering: Floats
+
+
+def relax(forest: Forest, ceiling: float, effort: int) -> Relaxation:
+    """Spend at most about `effort` steps on each character.
+
+    With a positive `ceiling`, stop as soon as a labelling is proven optimal or the bound passes it.
+    """
+    count, slots, states = forest.characters, len(forest.up), len(forest.label)
+    found = Relaxation(
+        value=np.zeros(count),
+        solved=np.zeros(count, np.bool_),
+        shares=np.zeros(slots),
+        score=np.zeros(count, np.int64),
+        chosen=np.zeros(slots),
+        price=np.zeros(states),
+        gain=np.zeros(slots),
+        excess=np.zeros(len(forest.parent)),
+    )
+    size = min((forest.states[1:] - forest.states[:-1]).max(), _MOST_STATES)
+    simplex = Simplex(
+        choice=np.empty_like(forest.parent),
+        counts=np.empty(states),
+        best=np.empty(states),
+        table=np.empty((size + 1, size + 2)),
+        basis=np.empty((size, size + 1)),
+        labellings=np.empty((size, forest.image.shape[1]), np.int32),
+        entering=np.empty(size + 1),
+    )
+    _relax(forest, found, simplex, float(ceiling), effort)
+    return found
+
+
 @inner
-def _cheapest(
-    forest: Forest, character: int, found: Relaxation, choice: Ints, counts: Floats
-) -> float:
+def _cheapest(forest: Forest, character: int, found: Relaxation, simplex: Simplex) -> float:
     """Choose each node's slot at the least cost, count the components, and return that cost."""
     low, high = forest.nodes[character], forest.nodes[character + 1]
     first, state, up, price, gain = forest.first, forest.state, forest.up, found.price, found.gain
+    choice, counts = simplex.choice, simplex.counts
     for slot in range(first[low], first[high]):
         gain[slot] = 0.0
     for each in range(forest.states[character], forest.states[character + 1]):
@@ -69,14 +115,12 @@ def _cheapest(
 
 
 @inner
-def _pivot(table: Floats, entering: Floats) -> int:
+def _pivot(table: Floats, entering: Floats, size: int) -> int:
     """Bring a column into the basis, and return its row.
 
-    `table` is the inverse of the basis, then the solution and the column; its last row has the
-    duals. The program is: maximise the sum of the weights of labellings, with each state's
-    weighted count at most 1.
+    The program is: maximise the sum of the weights of labellings, with each state's weighted count
+    at most 1.
     """
-    size = len(table) - 1
     row, least = -1, np.inf
     for i in range(size + 1):
         total = -entering[size] if i == size else 0.0
@@ -97,21 +141,19 @@ def _pivot(table: Floats, entering: Floats) -> int:
 
 
 @inner
-def _answer(
-    forest: Forest, character: int, found: Relaxation, choice: Ints, counts: Floats, best: Floats
-) -> None:
+def _answer(forest: Forest, character: int, found: Relaxation, simplex: Simplex) -> None:
     """Answer the current prices, and keep whatever improves on the bound or the labelling."""
-    value = _cheapest(forest, character, found, choice, counts)
+    value = _cheapest(forest, character, found, simplex)
     improved, score = value > found.value[character], 0
     for state in range(forest.states[character], forest.states[character + 1]):
-        score = max(score, int(counts[state]))
+        score = max(score, int(simplex.counts[state]))
         if improved:
-            found.value[character], best[state] = value, found.price[state]
+            found.value[character], simplex.best[state] = value, found.price[state]
     if score < found.score[character]:
         found.score[character] = score
         for node in range(forest.nodes[character], forest.nodes[character + 1]):
             for slot in range(forest.first[node], forest.first[node + 1]):
-                found.chosen[slot] = slot == choice[node]
+                found.chosen[slot] = slot == simplex.choice[node]
 
 
 @inner
@@ -125,17 +167,14 @@ def _mix(
     forest: Forest,
     character: int,
     found: Relaxation,
-    choice: Ints,
-    counts: Floats,
-    best: Floats,
+    simplex: Simplex,
     ceiling: float,
     rounds: int,
 ) -> None:
-    """The simplex method, from the first answer, which is in `choice` and `counts`."""
+    """The simplex method, from the first answer, which has been given."""
     low, nodes = forest.nodes[character], forest.nodes[character + 1] - forest.nodes[character]
     start, size = forest.states[character], forest.states[character + 1] - forest.states[character]
-    table, basis = np.empty((size + 1, size + 2)), np.empty((size, size + 1))
-    labellings, entering = np.empty((size, nodes), np.int32), np.empty(size + 1)
+    choice, counts, best, table, basis, labellings, entering = simplex
     for i in range(size + 1):
         for j in range(size):
             table[i, j] = i == j
@@ -159,7 +198,7 @@ def _mix(
                 for j in range(size):
                     dual = max(0.0, table[size, j]) / total
                     found.price[start + j] = pull * best[start + j] + (1 - pull) * dual
-                _answer(forest, character, found, choice, counts, best)
+                _answer(forest, character, found, simplex)
                 if _settled(found, character, ceiling):
                     return
             cost = 0.0
@@ -172,7 +211,7 @@ def _mix(
                 pull = 0.0
                 continue
             entering[size], pull = 1.0, 0.5
-        row = _pivot(table, entering)
+        row = _pivot(table, entering, size)
         if row < 0:
             break
         for j in range(size + 1):
@@ -198,13 +237,9 @@ def _mix(
 
 
 @kernel
-def relax(forest: Forest, found: Relaxation, ceiling: float, effort: int) -> None:
-    """Fill in `found`, which starts as zeros, in at most about `effort` steps a character.
-
-    With a positive `ceiling`, stop as soon as a labelling is proven optimal or the bound passes it.
-    """
-    choice = np.empty(len(forest.parent), np.int64)
-    counts, best = np.empty(len(forest.label)), np.empty(len(forest.label))
+def _relax(
+    forest: Forest, found: Relaxation, simplex: Simplex, ceiling: float, effort: int
+) -> None:
     for character in range(len(forest.nodes) - 1):
         size = forest.states[character + 1] - forest.states[character]
         found.solved[character] = size == 0
@@ -212,11 +247,11 @@ def relax(forest: Forest, found: Relaxation, ceiling: float, effort: int) -> Non
             continue
         for state in range(forest.states[character], forest.states[character + 1]):
             found.price[state] = 1 / size
-        found.score[character] = len(choice) + 1
-        _answer(forest, character, found, choice, counts, best)
+        found.score[character] = len(forest.parent) + 1
+        _answer(forest, character, found, simplex)
         if size <= _MOST_STATES and not _settled(found, character, ceiling):
             low, high = forest.nodes[character], forest.nodes[character + 1]
             steps = forest.first[high] - forest.first[low] + size * size // 4
             rounds = min(effort // steps, 1000 + 100 * size)
-            _mix(forest, character, found, choice, counts, best, ceiling, rounds)
-        _cheapest(forest, character, found, choice, counts)
+            _mix(forest, character, found, simplex, ceiling, rounds)
+        _cheapest(forest, character, found, simplex)

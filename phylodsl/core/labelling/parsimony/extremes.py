@@ -57,16 +57,19 @@ def _fewest_states(starts: Ints, items: Ints, cells: Ints, taken: Ints, scratch:
 
 def unordered_extremes(columns: Codes, members: tuple[Ints, Ints]) -> Floats:
     """The fewest and the most for each of `columns[column, taxon]`. The most are a star's."""
-    step = max(1, 2**14 // columns.shape[1])
-    parts = (np.array(columns[at : at + step], order="C") for at in range(0, len(columns), step))
-    return np.concatenate([_unordered(part, *members) for part in parts], axis=1)
+    step, extremes = max(1, 2**14 // columns.shape[1]), np.empty((2, len(columns)))
+    scratch = np.zeros((7, len(members[0])), np.int64)
+    for at in range(0, len(columns), step):
+        part = np.array(columns[at : at + step], order="C")
+        _unordered(part, *members, extremes[0, at:], extremes[1, at:], scratch)
+    return extremes
 
 
 @kernel
-def _unordered(columns: Codes, starts: Ints, items: Ints) -> Floats:
-    extremes, cells = np.zeros((2, len(columns))), np.empty(len(starts), np.int64)
-    counts = np.zeros((6, len(starts)), np.int64)
-    times, support, taken = counts[0], counts[1], counts[2]
+def _unordered(
+    columns: Codes, starts: Ints, items: Ints, fewest: Floats, most: Floats, scratch: Ints
+) -> None:
+    cells, times, support, taken = scratch[0], scratch[1], scratch[2], scratch[3]
     for column in range(len(columns)):
         distinct = known = commonest = sure = 0
         for code in columns[column]:
@@ -91,13 +94,12 @@ def _unordered(columns: Codes, starts: Ints, items: Ints) -> Floats:
                 if not met:
                     cells[at], cells[unmet] = cells[unmet], code
                     unmet += 1
-        fewest = sure + _fewest_states(starts, items, cells[:unmet], taken, counts[3:])
-        extremes[0, column], extremes[1, column] = fewest - (known > 0), known - commonest
+        needed = sure + _fewest_states(starts, items, cells[:unmet], taken, scratch[4:])
+        fewest[column], most[column] = needed - (known > 0), known - commonest
         for code in cells[:distinct]:
             times[code] = 0
             for at in range(starts[code], starts[code + 1]):
                 support[items[at]] = 0
-    return extremes
 
 
 def ordered_extremes(

@@ -5,7 +5,7 @@ Inner loops run along the block, and each is a routine of its own so that it vec
 
 import numpy as np
 
-from phylodsl.core.arrays import Bools, Codes, Floats, Nodes
+from phylodsl.core.arrays import Bools, Codes, Floats, Ints, Nodes
 from phylodsl.core.kernels import inner, kernel
 
 CHANGES, PRESENT, STAR, DOUBT = range(4)
@@ -86,17 +86,19 @@ def hartigan(
     high: int,
     labels: Codes,
     found: Nodes,
+    sets: Codes,
+    tallies: Nodes,
+    links: Nodes,
 ) -> None:
     """Label columns `low` to `high` for unordered states, by Hartigan's extension of Fitch's rule.
 
     `masks` has each code's states as bits, and one spare bit for a missing cell. `found` gets the
     changes; how many states some leaf surely has; the changes on a star; and whether a cell has
-    none of those states.
+    none of those states. The rest is scratch: `sets` has a row for each node and two more, and
+    `tallies` one for each state and one more.
     """
     nodes, width, leaves = len(parents), high - low, 0
-    sets = np.empty((nodes + 2, width), masks.dtype)
-    child, sibling = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
-    tally, most = np.empty((states, width), np.int32), np.empty(width, np.int32)
+    child, sibling, tally, most = links[0], links[1], tallies[:states], tallies[states]
     sure, doubt, changes = sets[nodes], sets[nodes + 1], found[CHANGES][low:high]
     child[:], sure[:], tally[:] = -1, 0, 0
     for node in range(nodes - 1, -1, -1):
@@ -136,7 +138,6 @@ def _cheaper(below: Floats, step: float, state: int, least: Floats, choice: Code
         least[column] = value if value < best else best
 
 
-@kernel
 def sankoff(
     parents: Nodes, rows: Nodes, codes: Codes, permitted: Bools, costs: Floats, labels: Codes
 ) -> Floats:
@@ -144,14 +145,30 @@ def sankoff(
 
     Of equal choices, a node keeps its parent's state.
     """
-    nodes, states, width = len(parents), len(costs), codes.shape[1]
-    place, inners = np.empty(nodes, np.int64), 0
-    for node in range(nodes):
-        place[node] = inners
-        inners += rows[node] < 0
-    below, least = np.empty((inners + 1, states, width)), np.empty(width)
-    choice = np.empty((inners + 1, states, width), np.uint16)
-    steps, picks = np.empty((states, len(permitted))), np.empty((states, len(permitted)), np.uint16)
+    place: Ints = np.cumsum(rows < 0) - (rows < 0)
+    least = np.empty(codes.shape[1])
+    shapes = (place[-1] + 1, len(costs), len(least)), (len(costs), len(permitted))
+    scratch = [(np.empty(shape), np.empty(shape, np.uint16)) for shape in shapes]
+    _sankoff(parents, rows, place, codes, permitted, costs, labels, least, *scratch)
+    return least
+
+
+@kernel
+def _sankoff(
+    parents: Nodes,
+    rows: Nodes,
+    place: Ints,
+    codes: Codes,
+    permitted: Bools,
+    costs: Floats,
+    labels: Codes,
+    least: Floats,
+    at_nodes: tuple[Floats, Codes],
+    at_leaves: tuple[Floats, Codes],
+) -> None:
+    """`place` numbers the inner nodes. The pairs hold least costs, and their states."""
+    (below, choice), (steps, picks) = at_nodes, at_leaves
+    nodes, states, width, inners = len(parents), len(costs), len(least), len(below) - 1
     below[:], steps[:] = 0.0, np.inf
     for code in range(len(permitted)):
         for b in range(states):
@@ -186,4 +203,3 @@ def sankoff(
         elif node:
             for column in range(width):
                 label[column] = chosen[inherited[column], column]
-    return least

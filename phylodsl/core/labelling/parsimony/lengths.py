@@ -136,7 +136,10 @@ def _by_bits(
     step = min(max(2**21 // tree.nodes, 128), 2048)
 
     def work(low: int) -> None:
-        hartigan(tree.parents, rows, cells, bits, states, low, min(low + step, sites), codes, found)
+        width = min(step, sites - low)
+        sets = np.empty((tree.nodes + 2, width), bits.dtype)
+        scratch = sets, np.empty((states + 1, width), np.int32), np.empty((2, tree.nodes), np.int32)
+        hartigan(tree.parents, rows, cells, bits, states, low, low + width, codes, found, *scratch)
 
     parallel_map(work, range(0, sites, step))
     return found.astype(np.float64)

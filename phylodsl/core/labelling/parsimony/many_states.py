@@ -29,7 +29,6 @@ def _vote(sets: Words, words: int, node: int, child: Nodes, sibling: Nodes, tall
     return children - most
 
 
-@kernel
 def label_columns(
     parents: Nodes, rows: Nodes, columns: Codes, starts: Ints, items: Ints, labels: Codes
 ) -> Floats:
@@ -38,10 +37,28 @@ def label_columns(
     A column without data is left as it is.
     """
     nodes, changes = len(parents), np.zeros(len(columns))
-    child, sibling = np.empty(nodes, np.int32), np.empty(nodes, np.int32)
-    number, label = np.empty(len(starts), np.int64), np.empty(len(starts), np.int64)
-    tally, choice = np.empty(len(starts), np.int64), np.empty(nodes, np.int64)
-    sets = np.empty(nodes, np.uint64)
+    most = min(len(starts), columns.shape[1] * (starts[1:] - starts[:-1]).max())
+    sets = np.empty(nodes * (most // 64 + 1), np.uint64)
+    by_node, by_state = np.empty((3, nodes), np.int32), np.empty((3, len(starts)), np.int64)
+    _label(parents, rows, columns, starts, items, labels, changes, sets, by_node, by_state)
+    return changes
+
+
+@kernel
+def _label(
+    parents: Nodes,
+    rows: Nodes,
+    columns: Codes,
+    starts: Ints,
+    items: Ints,
+    labels: Codes,
+    changes: Floats,
+    sets: Words,
+    by_node: Nodes,
+    by_state: Ints,
+) -> None:
+    nodes, child, sibling, choice = len(parents), by_node[0], by_node[1], by_node[2]
+    number, label, tally = by_state[0], by_state[1], by_state[2]
     child[:], number[:] = -1, -1
     for node in range(nodes - 1, 0, -1):
         sibling[node], child[parents[node]] = child[parents[node]], node
@@ -55,8 +72,6 @@ def label_columns(
         if states == 0:
             continue
         words = (states + 63) >> 6
-        if nodes * words > len(sets):
-            sets = np.empty(nodes * words, np.uint64)
         for at in range(nodes * words):
             sets[at] = _NONE
 
@@ -97,4 +112,3 @@ def label_columns(
         changes[column] = steps
         for state in range(states):
             number[label[state]] = -1
-    return changes

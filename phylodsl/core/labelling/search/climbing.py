@@ -9,6 +9,7 @@ import numpy as np
 from phylodsl.core.arrays import Ints, picked
 from phylodsl.core.labelling.search.kernels import (
     TOLERANCE,
+    Scratch,
     improve,
     moves,
     refresh,
@@ -42,7 +43,11 @@ class Climber:
         self.views = np.zeros((len(self.link) + self.taxa, planes), np.uint64)
         self.views[: self.taxa] = packed.leaves
         self.order = np.empty(2 * self.taxa - 3, np.int64)
-        self.keys = np.random.SeedSequence(0).generate_state(self.taxa, np.uint64).view(np.uint64)
+        self.keys = (
+            np.random.SeedSequence(0).generate_state(len(self.link), np.uint64).view(np.uint64)
+        )
+        stack = np.empty((len(self.link), 3), np.int64)
+        self.scratch = Scratch(stack, np.empty_like(self.link), np.empty(len(self.link)))
         self.radius = self.taxa if self.taxa <= _EVERYWHERE else _RADIUS
         self.ends = np.arange(self.taxa, len(self.link))
         self.node = np.append(np.arange(self.taxa), self.taxa + (self.ends - self.taxa) // 3)
@@ -77,7 +82,8 @@ class Climber:
         self._visit(shape.link)
         found, count = np.empty((50 * len(self.link), 3)), 0
         for ends in self._calls(self.random.permutation(self.ends)):
-            count += moves(self.packed, self.link, self.views, ends, radius, slack, found[count:])
+            room = found[count:], self.scratch
+            count += moves(self.packed, self.link, self.views, ends, radius, slack, *room)
         for row in np.argsort(found[:count, 0], kind="stable"):
             change, end, place = found[row].tolist()
             link = shape.link.copy()
@@ -102,7 +108,7 @@ class Climber:
 
     def _improve(self, packed: Packed, ends: Ints, radius: int, adding: bool = False) -> float:
         draws = self.random.integers(2**31, size=len(ends))
-        return improve(packed, self.link, self.views, ends, draws, radius, adding)
+        return improve(packed, self.link, self.views, ends, draws, radius, adding, self.scratch)
 
     def _add_taxa(self) -> None:
         """In a random order, each at its best place; or, once time is up, at any place."""

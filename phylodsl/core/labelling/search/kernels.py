@@ -5,6 +5,8 @@ follow in a row from n on. `link[e]` is the other end of e's edge, and `views[e]
 sets of everything on e's side of it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints, Words
@@ -12,6 +14,14 @@ from phylodsl.core.kernels import inner, kernel, popcount
 from phylodsl.core.labelling.search.packing import Packed
 
 TOLERANCE = 1e-7
+
+
+class Scratch(NamedTuple):
+    """Room for listing a subtree's moves: a row for each end."""
+
+    stack: Ints
+    places: Ints
+    costs: Floats
 
 
 @inner
@@ -80,9 +90,7 @@ def _places(
     end: int,
     radius: int,
     slack: float,
-    stack: Ints,
-    places: Ints,
-    costs: Floats,
+    scratch: Scratch,
 ) -> int:
     """List the edges to which the subtree across from `end` can move, and the change in length.
 
@@ -90,7 +98,7 @@ def _places(
     beats. The rows of `views` past the ends hold the sets from behind, one for each step taken.
     """
     taxa, spare, moving = len(packed.leaves), len(link), link[end]
-    one, other = _others(end, taxa)
+    (one, other), (stack, places, costs) = _others(end, taxa), scratch
     now = _joining(packed, views, link[one], link[other], moving, np.inf)
     most, count, waiting = now + max(slack, 0.0) + TOLERANCE, 0, 0
     for ahead, behind in ((link[one], link[other]), (link[other], link[one])):
@@ -144,15 +152,21 @@ def _update(packed: Packed, link: Ints, views: Words, source: int, stack: Ints) 
 
 @kernel
 def improve(
-    packed: Packed, link: Ints, views: Words, ends: Ints, draws: Ints, radius: int, adding: bool
+    packed: Packed,
+    link: Ints,
+    views: Words,
+    ends: Ints,
+    draws: Ints,
+    radius: int,
+    adding: bool,
+    scratch: Scratch,
 ) -> float:
     """Move each end's subtree to its best place, a random one of equals. Returns the saving.
 
     If `adding`, each end is a new node's first, already linked to the taxon that it brings.
     """
     taxa, saving = len(packed.leaves), 0.0
-    stack, places = np.empty((len(link), 3), np.int64), np.empty(len(link), np.int64)
-    costs = np.empty(len(link))
+    stack, places, costs = scratch
     for turn in range(len(ends)):
         end = ends[turn]
         one, other = _others(end, taxa)
@@ -161,7 +175,7 @@ def improve(
                 _update(packed, link, views, link[first], stack)
             link[one], link[other] = taxa, link[taxa]
             link[link[one]], link[link[other]] = one, other
-        count = _places(packed, link, views, end, radius, -1.0, stack, places, costs)
+        count = _places(packed, link, views, end, radius, -1.0, scratch)
         pick = draws[turn] % (count + (count == 0 or costs[0] > -TOLERANCE))
         left, right = link[one], link[other]
         if pick < count:
@@ -176,13 +190,19 @@ def improve(
 
 @kernel
 def moves(
-    packed: Packed, link: Ints, views: Words, ends: Ints, radius: int, slack: float, found: Floats
+    packed: Packed,
+    link: Ints,
+    views: Words,
+    ends: Ints,
+    radius: int,
+    slack: float,
+    found: Floats,
+    scratch: Scratch,
 ) -> int:
     """Fill `found` with the moves that add at most `slack`: the change, the end and the place."""
-    stack, places = np.empty((len(link), 3), np.int64), np.empty(len(link), np.int64)
-    costs, count = np.empty(len(link)), 0
+    places, costs, count = scratch.places, scratch.costs, 0
     for end in ends:
-        listed = _places(packed, link, views, end, radius, slack, stack, places, costs)
+        listed = _places(packed, link, views, end, radius, slack, scratch)
         for at in range(min(listed, len(found) - count)):
             found[count, 0], found[count, 1], found[count, 2] = costs[at], end, places[at]
             count += 1
@@ -190,10 +210,12 @@ def moves(
 
 
 @kernel
-def walk(link: Ints, keys: Words, order: Ints) -> np.uint64:
-    """List each edge's end that is away from taxon 0, outwards, and return the tree's hash."""
-    taxa, count, total = len(keys), 1, np.uint64(0)
-    sides = np.empty(len(link), np.uint64)
+def walk(link: Ints, sides: Words, order: Ints) -> np.uint64:
+    """List each edge's end that is away from taxon 0, outwards, and return the tree's hash.
+
+    `sides` has a key for each taxon, and room for one at every other end.
+    """
+    taxa, count, total = (len(link) + 6) // 4, 1, np.uint64(0)
     order[0] = link[0]
     for end in order:
         if end >= taxa:
@@ -202,9 +224,7 @@ def walk(link: Ints, keys: Words, order: Ints) -> np.uint64:
             count += 2
     for at in range(count - 1, -1, -1):
         end = order[at]
-        if end < taxa:
-            sides[end] = keys[end]
-        else:
+        if end >= taxa:
             left, right = _others(end, taxa)
             sides[end] = sides[link[left]] + sides[link[right]]
             total += (sides[end] ^ (sides[end] >> np.uint64(31))) * (sides[end] | np.uint64(1))

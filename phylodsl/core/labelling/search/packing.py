@@ -1,5 +1,6 @@
 """Characters as planes of bits, 64 to a word, for comparing trees by Fitch's rule."""
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -39,7 +40,9 @@ def pack(matrix: Matrix, ordered: Ints, weights: Floats) -> Packed:
     column, cut = np.append(plain, column), np.append(np.full(len(plain), -1), cut)
     weight = np.append(np.ones(len(plain)), length) * weights[column]
     nothing = np.zeros((0, 0), np.uint64)
-    planes = _fill(codes, starts, items, column, cut, cut, cut, nothing)
+    planes, scratch = np.empty_like(column), np.zeros((3, len(starts)), np.int64)
+    fill = partial(_fill, codes, starts, items, scratch)
+    fill(column, cut, cut, cut, nothing, planes)
 
     useful = np.flatnonzero((planes > 1) & (weight > 0))
     useful = useful[np.lexsort((-planes[useful], -weight[useful]))]
@@ -50,7 +53,7 @@ def pack(matrix: Matrix, ordered: Ints, weights: Floats) -> Packed:
     word, leaders = np.argsort(order)[word], leaders[order]
     first_planes = np.append(0, np.cumsum(planes[leaders]))
     leaves = np.zeros((len(data.taxa), first_planes[-1]), np.uint64)
-    _fill(codes, starts, items, column[useful], cut[useful], first_planes[word], bit, leaves)
+    fill(column[useful], cut[useful], first_planes[word], bit, leaves, planes[useful])
     masks = np.zeros(len(leaders), np.uint64)
     np.bitwise_or.at(masks, word, np.uint64(1) << bit.astype(np.uint64))
     wide = first_planes[: np.count_nonzero(planes[leaders] > 2) + 1]
@@ -68,20 +71,21 @@ def _fill(
     codes: Codes,
     starts: Ints,
     items: Ints,
+    scratch: Ints,
     columns: Ints,
     cuts: Ints,
     first_planes: Ints,
     bits: Ints,
     leaves: Words,
-) -> Ints:
+    planes: Ints,
+) -> None:
     """Count each character's planes, and set its bits unless `leaves` is empty.
 
     A state that one taxon alone permits costs the same on every tree, and gets no plane.
     """
-    times, plane = np.zeros(len(starts), np.int64), np.empty(len(starts), np.int64)
-    met, planes = np.empty(len(starts), np.int64), np.zeros(len(columns), np.int64)
+    times, plane, met = scratch[0], scratch[1], scratch[2]
     for each in range(len(columns)):
-        cells, cut, count = codes[columns[each]], cuts[each], 0
+        cells, cut, count, planes[each] = codes[columns[each]], cuts[each], 0, 0
         for code in cells:
             for at in range(starts[code], starts[code + 1]):
                 state = items[at] if cut < 0 else int(items[at] > cut)
@@ -104,4 +108,3 @@ def _fill(
                 leaves[taxon, first + at] |= bit
         for at in range(count):
             times[met[at]] = 0
-    return planes

@@ -53,7 +53,8 @@ class Scorer:
 
     def _update(self, tree: Tree) -> None:
         rows = self.judge.matrix.rows_of(tree)
-        hashes = _hashes(tree.parents, rows, self.codes, self.judge.matrix.data.missing)
+        hashes, work = np.empty_like(self.hashes), np.empty((tree.nodes, _BLOCK), np.uint64)
+        _hash(tree.parents, rows, self.codes, self.judge.matrix.data.missing, hashes, work)
         touched = np.flatnonzero(hashes != self.hashes)
         keys, known = hashes[touched].tolist(), self.known
         if len(known) > _MOST_REMEMBERED:
@@ -90,13 +91,14 @@ def _join(below: Words, above: Words) -> None:
 
 
 @kernel
-def _hashes(parents: Nodes, rows: Nodes, codes: Codes, missing: int) -> Words:
+def _hash(
+    parents: Nodes, rows: Nodes, codes: Codes, missing: int, hashes: Words, work: Words
+) -> None:
     """A hash of the reduced tree of each of `codes[taxon, column]`.
 
     A root with three children is hashed as if it lay on an edge, which changes no score.
     """
     columns = codes.shape[1]
-    hashes, work = np.empty(columns, np.uint64), np.empty((len(parents), _BLOCK), np.uint64)
     for low in range(0, columns, _BLOCK):
         width = min(_BLOCK, columns - low)
         for node in range(len(parents)):
@@ -108,4 +110,3 @@ def _hashes(parents: Nodes, rows: Nodes, codes: Codes, missing: int) -> Words:
             _join(work[node][:width], work[parents[node]])
         for column in range(width):
             hashes[low + column] = work[0, column]
-    return hashes
