@@ -1,130 +1,116 @@
-"""Means, spreads and confidence intervals, of a list or of a table's groups."""
+"""Means, spreads and confidence intervals of a table's groups."""
 
-import math
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from functools import cache
-from operator import itemgetter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from phylodsl.core.errors import PhyloError
+import numpy as np
+from numpy.typing import NDArray
+
+from phylodsl.core.arrays import Floats, Ints
+from phylodsl.core.cells import Cells
+from phylodsl.core.errors import PhyloError, listing
+from phylodsl.core.notes import note
+from phylodsl.core.queries import Groups, groups
 from phylodsl.core.table import Table
 
 
 class Summary(NamedTuple):
-    """What cannot be known is None: one value has no spread, and none has no mean."""
+    """An entry for each group, or NaN: one value has no spread, and none has no mean."""
 
-    n: int
-    mean: float | None
-    sd: float | None = None
-    low: float | None = None
-    high: float | None = None
+    n: Ints
+    mean: Floats
+    sd: Floats
+    low: Floats
+    high: Floats
 
 
-def is_full(cells: Iterable[Any]) -> bool:
-    """True only if every cell is a number, and none is NaN. A sum is the quickest way to look."""
+def floats(cells: Cells) -> Floats:
     try:
-        return not math.isnan(sum(cells))
-    except (TypeError, OverflowError):
-        return False
+        return cells.numbers.astype(np.float64, copy=False)
+    except OverflowError:
+        raise PhyloError("the column holds a number that is too large to compute with") from None
 
 
-def filled(cells: Collection[Any]) -> list[Any]:
-    """The cells that are neither empty nor NaN."""
-    if is_full(cells):
-        return list(cells)
-    return [cell for cell in cells if cell is not None and cell == cell]
+def summary(cells: Cells, members: Groups, confidence: float) -> Summary:
+    """Means with Student's intervals, or with Wilson's where the cells are booleans."""
+    numbers, group = floats(cells), members.of_row
+    if (empty := np.isnan(numbers)).any():
+        numbers, group = numbers[~empty], group[~empty]
+    n = np.bincount(group, minlength=len(members.first_rows))
+
+    def total(each: Floats) -> Floats:
+        return np.asarray(np.bincount(group, each, len(n)), np.float64)
+
+    with np.errstate(all="ignore"):
+        mean = total(numbers) / n
+        if cells.kinds - {int, bool}:
+            # A second pass takes back the rounding of the first: ten times 0.1 has the mean 0.1.
+            mean += np.nan_to_num(total(numbers - mean.take(group)) / n)
+        gaps = numbers - mean.take(group)
+        # Unscaled, the squares of very small chances would vanish.
+        scale = total(abs(gaps)) + np.finfo(np.float64).tiny
+        sd = scale * np.sqrt(total((gaps / scale.take(group)) ** 2) / (n - 1))
+        sd[n < 2] = np.nan
+        if cells.kinds == {bool}:
+            return Summary(n, mean, sd, *_wilson(np.where(n > 1, mean, np.nan), n, confidence))
+        sizes, size = np.unique(n, return_inverse=True)
+        reach = _quantiles(sizes - 1, confidence)[size] * sd / np.sqrt(n)
+        return Summary(n, mean, sd, mean - reach, mean + reach)
 
 
-def total(numbers: Sequence[float]) -> float:
-    """The sum, rounded only once, so that it does not depend on the order."""
-    try:
-        return math.fsum(numbers)
-    except (OverflowError, ValueError):
-        return sum(map(float, numbers))
-
-
-def standard_deviation(numbers: Sequence[float]) -> float:
-    """Of a sample: the squares are divided by one less than their count."""
-    centre = total(numbers) / len(numbers)
-    return math.dist(numbers, [centre] * len(numbers)) / math.sqrt(len(numbers) - 1)
-
-
-def summary(cells: Collection[Any], confidence: float) -> Summary:
-    """The mean with Student's interval, or with Wilson's where the cells are booleans."""
-    numbers = filled(cells)
-    count = len(numbers)
-    mean = total(numbers) / count if count else None
-    if mean is None or count == 1 or not math.isfinite(mean):
-        return Summary(count, mean)
-    sd = standard_deviation(numbers)
-    if all(isinstance(number, bool) for number in numbers):
-        return Summary(count, mean, sd, *_wilson(mean, count, confidence))
-    reach = _quantile(count - 1, confidence) * sd / math.sqrt(count)
-    return Summary(count, mean, sd, mean - reach, mean + reach)
-
-
-def _wilson(share: float, count: int, confidence: float) -> tuple[float, float]:
+def _wilson(share: Floats, count: Ints, confidence: float) -> tuple[Floats, Floats]:
     """Unlike Student's, this interval has width when every trial succeeds."""
-    squared = _quantile(math.inf, confidence) ** 2
-    reach = math.sqrt(squared * (count * share * (1 - share) + squared / 4))
+    squared = _quantiles(np.array(np.inf), confidence) ** 2
+    reach = np.sqrt(squared * (count * share * (1 - share) + squared / 4))
     low, high = (
         (count * share + squared / 2 + side) / (count + squared) for side in (-reach, reach)
     )
-    return (low if share > 0 else 0.0), (high if share < 1 else 1.0)
+    return np.where(share == 0, 0.0, low), np.where(share == 1, 1.0, high)
 
 
-@cache
-def _quantile(freedom: float, confidence: float) -> float:
+def _quantiles(freedom: NDArray[Any], confidence: float) -> Floats:
+    if not (freedom > 0).any():
+        return freedom * np.nan  # No group has an interval, so scipy need not load.
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, (1 + confidence) / 2))
+    return np.asarray(stdtrit(freedom, (1 + confidence) / 2))
 
 
-def cells_of(table: Table, name: str, argument: str) -> Sequence[Any]:
-    """A column that the option `argument` names."""
-    try:
-        return table.columns.get(name) or table[name]
-    except PhyloError as error:
-        raise PhyloError(error.message, error.hint, argument) from None
-
-
-def holds_numbers(cells: Collection[Any]) -> bool:
-    return is_full(cells) or all(
-        issubclass(kind, int | float | None) for kind in set(map(type, cells))
-    )
-
-
-def numbers_of(table: Table, name: str, argument: str) -> Sequence[Any]:
-    """A column that must hold only numbers, booleans and empty cells."""
-    cells = cells_of(table, name, argument)
-    if not holds_numbers(cells):
-        raise PhyloError(f"the column {name} does not hold numbers", None, argument)
-    return cells
-
-
-def groups(table: Table, by: Sequence[str]) -> dict[tuple[Any, ...], list[int]]:
-    """The rows that share each combination of cells, in the order in which these first appear."""
-    keys = zip(*(cells_of(table, name, "by") for name in by), strict=True)
-    found: dict[tuple[Any, ...], list[int]] = defaultdict(list)
-    for row, key in enumerate(keys if by else [()] * len(table)):
-        found[key].append(row)
-    return found
-
-
-def pooled_axes(table: Table, by: Sequence[str]) -> list[str]:
-    """A sweep's axes that vary within a group, whose rows are then not independent replicates."""
+def grouped(table: Table, by: Sequence[str]) -> Groups:
+    """A table's groups. It is noted if they mix the settings of a sweep, which is seldom meant."""
+    members = groups([table.cells(name, "by") for name in by], len(table))
     names = list(table.columns)
-    axes = (
-        [axis for axis in names[: names.index("repeat")] if axis not in by]
-        if "repeat" in names
-        else []
-    )
-    count = len(groups(table, by)) if axes else 0
-    return [axis for axis in axes if len(groups(table, [*by, axis])) > count]
+    axes = names[: names.index("repeat")] if "repeat" in names else []
+    if pooled := [axis for axis in axes if axis not in by and _varies(table.cells(axis), members)]:
+        note(
+            f"each mean pools rows that differ in {listing(pooled)}, and its interval takes them "
+            "as independent; add to `by`, or filter the table, to keep them apart"
+        )
+    return members
 
 
-def take_rows(table: Table, rows: Sequence[int]) -> Table:
-    # Of fewer than two rows, an itemgetter would not make a tuple.
-    take = itemgetter(*rows) if len(rows) > 1 else lambda cells: tuple(cells[row] for row in rows)
-    return Table({name: take(cells) for name, cells in table.columns.items()}, table.caption)
+def _varies(cells: Cells, members: Groups) -> bool:
+    alike = groups([cells], len(cells)).of_row
+    return bool((alike != alike[members.first_rows][members.of_row]).any())
+
+
+def summary_table(table: Table, measures: list[str], by: list[str], confidence: float) -> Table:
+    """A row for each measure and group: `by`, then "measure", the summary and "empty"."""
+    measured = [table.numeric(name, "column") for name in measures]
+    members = grouped(table, by)
+    found = [summary(cells, members, confidence) for cells in measured]
+    n, *statistics = map(np.concatenate, zip(*found, strict=True))
+    measure, group = np.indices((len(measures), len(members.first_rows))).reshape(2, -1)
+    added = {
+        "measure": Cells(measures, measure),
+        "n": Cells(n),
+        **dict(zip(Summary._fields[1:], map(_with_gaps, statistics), strict=True)),
+        "empty": Cells(np.bincount(members.of_row)[group] - n),
+    }
+    keys = {name: table.columns[name].take(members.first_rows[group]) for name in by}
+    return Table(keys | {f"{name}_" if name in by else name: each for name, each in added.items()})
+
+
+def _with_gaps(numbers: Floats) -> Cells:
+    empty = np.isnan(numbers)
+    return Cells(np.where(empty, np.array(None), numbers) if empty.any() else numbers)

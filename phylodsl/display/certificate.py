@@ -3,7 +3,6 @@
 from phylodsl.core.errors import plural
 from phylodsl.core.labelling.program import Program
 from phylodsl.core.labelling.result import Labelling
-from phylodsl.core.summaries import take_rows
 from phylodsl.display.blocks import Block, Facts, Line, grid
 from phylodsl.display.describe import detail_pairs
 from phylodsl.display.text import number, safe
@@ -22,7 +21,7 @@ def describe_labelling(labelling: Labelling) -> list[Block]:
         ("optimal", _verdict(labelling)),
         *detail_pairs(labelling.facts),
     ]
-    worst = take_rows(labelling.table, labelling.worst_first[:MOST_CHARACTERS].tolist())
+    worst = labelling.table.take(labelling.worst_first[:MOST_CHARACTERS])
     blocks: list[Block] = [
         Line(f"labelling of {size}", "heading"),
         Facts(facts),

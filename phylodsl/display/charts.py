@@ -1,14 +1,14 @@
 """From tables to what their figures show."""
 
-import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from phylodsl.core.cells import Cells
 from phylodsl.core.errors import PhyloError, listing, plural
 from phylodsl.core.notes import note
-from phylodsl.core.summaries import Summary, cells_of, groups, holds_numbers, numbers_of, summary
+from phylodsl.core.queries import where
+from phylodsl.core.summaries import floats, grouped, summary
 from phylodsl.core.table import Table
 from phylodsl.core.taxa import match_taxa
 from phylodsl.core.tree import Tree
@@ -45,43 +45,38 @@ def _points(
     table: Table, x: str, y: str, by: Sequence[str], confidence: float
 ) -> tuple[Table, str]:
     """The points, and a sentence on what they are. A summary's own intervals are kept."""
-    xs, ys = cells_of(table, x, "x"), numbers_of(table, y, "y")
-    usable = [_drawable(a) and _drawable(b) for a, b in zip(xs, ys, strict=True)]
-    members = groups(table, [*by, x])
-    summarised = y == "mean" and {"low", "high"} <= table.columns.keys()
-    if summarised and len(members) < len(table):
-        raise PhyloError(
-            f"the summary has several rows for one {x}", "name their groups in by", "by"
-        )
-    lows, highs = (numbers_of(table, end, "y") if summarised else [] for end in ("low", "high"))
-    points = []
-    for (*group, at), rows in members.items():
-        if not (rows := [row for row in rows if usable[row]]):
-            continue
-        found = summary([ys[row] for row in rows], confidence)
-        if summarised:
-            found = Summary(1, ys[rows[0]], None, lows[rows[0]], highs[rows[0]])
-        points.append({"x": at, "group": ", ".join(map(cell_text, group)), **found._asdict()})
-    if not points:
+    xs, ys = table.cells(x, "x"), table.numeric(y, "y")
+    usable = np.isfinite(floats(ys))
+    usable &= np.isfinite(floats(xs)) if xs.holds_numbers else where(xs, lambda at: at is not None)
+    if not usable.any():
         raise PhyloError(f"no row of the table has a finite {y} to draw", argument="y")
-    drawn = Table.from_rows(points)
-    remark = f"{table.caption or y}." if summarised else _intervals(drawn["n"], confidence)
-    if skipped := usable.count(False):
+    members = grouped(table, [*by, x])
+    rows = usable.nonzero()[0]
+    kept = ys if usable.all() else ys.take(rows)
+    n, mean, _, low, high = summary(kept, members._replace(of_row=members.of_row[rows]), confidence)
+    remark = _intervals(n[n > 0].tolist(), confidence)
+    if y == "mean" and {"low", "high"} <= table.columns.keys():
+        if len(n) < len(table):
+            hint = "name their groups in by"
+            raise PhyloError(f"the summary has several rows for one {x}", hint, "by")
+        low, high = (floats(table.numeric(end, "y")) for end in ("low", "high"))
+        remark = f"{table.caption or y}."
+    if skipped := len(table) - len(rows):
         left_out = f"{plural(skipped, 'row')} with no finite value"
         note(f"the figure of {y} leaves out {left_out}, of {len(table):,}")
         remark += f" Left out: {left_out}."
-    return drawn, remark
-
-
-def _drawable(cell: Any) -> bool:
-    return cell is not None and (not isinstance(cell, float) or math.isfinite(cell))
+    first = table.take(members.first_rows)
+    keys = zip(*(map(cell_text, first[name]) for name in by), strict=True)
+    group = Cells(map(", ".join, keys) if by else [""] * len(n))
+    points = {"x": first.columns[x], "group": group, "n": n, "mean": mean, "low": low, "high": high}
+    return Table(points).take(n.nonzero()[0]), remark
 
 
 def _check(points: Table, x: str, y: str, log: Log) -> None:
     if (count := len(set(points["group"]))) > MOST_CURVES:
         message = f"a figure shows at most {MOST_CURVES} curves, not {count:,}"
         raise PhyloError(message, "filter the table, or group it by another column", "by")
-    numeric = holds_numbers(points["x"])
+    numeric = points.columns["x"].holds_numbers
     if not numeric and (count := len(set(points["x"]))) > MOST_CATEGORIES:
         message = f"a figure shows at most {MOST_CATEGORIES} categories, not {count:,}"
         raise PhyloError(message, "filter the table, or take its head", "x")
@@ -109,5 +104,5 @@ def heat_map(table: Table, tree: Tree | None = None) -> HeatMap:
         raise PhyloError(message, "keep the taxa of interest with select(...)", "value")
     if tree:
         match_taxa(tree.taxa, names, ("the tree", "the table"))
-    values = np.array([table.columns[name] for name in names], np.float64).T
+    values = np.array([floats(table.columns[name]) for name in names]).T
     return HeatMap(tree, tuple(names), values, table.caption or "")

@@ -9,7 +9,7 @@ from phylodsl.core.errors import plural
 from phylodsl.core.estimate import Estimate
 from phylodsl.core.table import Table
 from phylodsl.display.blocks import Block, Facts, Line, Nested, grid
-from phylodsl.display.text import cell_text, is_numeric, number, safe, scalar_text
+from phylodsl.display.text import cell_text, number, safe, scalar_text
 
 MOST_ROWS, MOST_COLUMNS, MOST_ITEMS, MOST_VALUES = 250, 40, 2000, 5
 """Beyond these, a table, a list of scalars and a list of larger values are shown in part."""
@@ -65,7 +65,12 @@ def describe_table(table: Table, most: int = MOST_ROWS) -> list[Block]:
 def is_square(table: Table) -> bool:
     """Whether its first column names the others, which hold numbers."""
     first, *names = table.columns or [""]
-    return bool(names) and table[first] == names and all(is_numeric(table[n]) for n in names)
+    return (
+        bool(names)
+        and len(table) == len(names)
+        and table[first] == names
+        and all(table.columns[name].holds_numbers for name in names)
+    )
 
 
 def detail_pairs(details: Mapping[str, Any]) -> list[tuple[str, str]]:

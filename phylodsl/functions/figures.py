@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from phylodsl.core.errors import PhyloError
 from phylodsl.functions.declare import function
-from phylodsl.functions.tables import Confidence, Names, as_list, note_pooling
+from phylodsl.functions.tables import Confidence, Names, as_list
 from phylodsl.functions.types import Between, Column, kind_of
 
 if TYPE_CHECKING:
@@ -103,9 +103,7 @@ def _content(value: Any, other: Any, options: dict[str, Any]) -> Any:
         case ["tree" | "met", "tree" | "met"]:
             return contents.tanglegram(_tree(value), _tree(other), **taking("labels"))
         case ["table"] if options.keys() & {"x", "y"}:
-            curves = charts.curves(value, **taking("x", "y", "by", "log", "confidence", "labels"))
-            note_pooling(value, [options["x"], *options.get("by", ())])
-            return curves
+            return charts.curves(value, **taking("x", "y", "by", "log", "confidence", "labels"))
         case ["table"] | ["table", "tree" | "met"]:
             heat_map = charts.heat_map(value, _tree(other))
             taking()

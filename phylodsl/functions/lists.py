@@ -30,6 +30,14 @@ def _numbers(cells: Numbers, purpose: str, least: int = 1) -> list[float]:
     return numbers
 
 
+def _total(numbers: Sequence[float]) -> float:
+    """The sum, rounded only once, so that it does not depend on the order."""
+    try:
+        return math.fsum(numbers)
+    except (OverflowError, ValueError):
+        return sum(map(float, numbers))
+
+
 def _joined(first: Numbers | float, other: float | None) -> Numbers:
     cells = first if isinstance(first, Sequence) else [first]
     return cells if other is None else [*cells, other]
@@ -44,19 +52,15 @@ def count(list: Sequence[Any] | Table) -> int:
 @function
 def sum_(list: Numbers) -> float:
     """The sum of a list of numbers; `true` counts as 1, and empty cells are left out."""
-    from phylodsl.core.summaries import total
-
     numbers = _numbers(list, "sum", least=0)
-    return sum(numbers) if all(isinstance(item, int) for item in numbers) else total(numbers)
+    return sum(numbers) if all(isinstance(item, int) for item in numbers) else _total(numbers)
 
 
 @function
 def mean(list: Numbers) -> float:
     """The mean of a list of numbers; `true` counts as 1, and empty cells are left out."""
-    from phylodsl.core.summaries import total
-
     numbers = _numbers(list, "mean")
-    return total(numbers) / len(numbers)
+    return _total(numbers) / len(numbers)
 
 
 @function
@@ -70,9 +74,9 @@ def median(list: Numbers) -> float:
 @function
 def sd(list: Numbers) -> float:
     """The standard deviation of a sample, which divides by one less than its count."""
-    from phylodsl.core.summaries import standard_deviation
-
-    return standard_deviation(_numbers(list, "standard deviation", least=2))
+    numbers = _numbers(list, "standard deviation", least=2)
+    centre = _total(numbers) / len(numbers)
+    return math.dist(numbers, [centre] * len(numbers)) / math.sqrt(len(numbers) - 1)
 
 
 @function

@@ -125,10 +125,7 @@ def checked_result(declaration: Declaration, value: Any) -> Any:
     if declaration.result.kind != "ndarray":
         value = plain(value)
     if isinstance(value, Table):
-        columns = {name: tuple(plain(cells)) for name, cells in value.columns.items()}
-        if len(set(map(len, columns.values()))) > 1:
-            raise PhyloError(f"{declaration.name} returned a table with columns of unequal length")
-        value = Table(columns, value.caption)
+        value = Table({name: plain(value[name]) for name in value.columns}, value.caption)
     if declaration.result.kind == "nothing" or (isinstance(value, float) and value != value):
         return None
     return conform(value, declaration.result, f"the result of {declaration.name}")

@@ -1,6 +1,7 @@
 import math
 import statistics
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +9,8 @@ from scipy import stats
 
 import phylodsl as p
 from phylodsl import PhyloError, Table
+from phylodsl.core.cells import Cells
+from phylodsl.runtime.codec import decode, encode
 
 SWEEP = Table(
     {
@@ -82,6 +85,82 @@ def test_sort_is_stable_and_puts_empty_cells_last():
     assert p.sort(["b", "C", "a"]) == ["a", "b", "C"]
 
 
+SCALARS = [
+    st.integers(-3, 3),
+    st.integers(2**53, 2**53 + 2) | st.just(10**400),
+    st.floats(allow_nan=False),
+    st.booleans(),
+    st.sampled_from(["a", "B", "b", ""]),
+    st.none(),
+]
+columns = st.lists(st.sampled_from(SCALARS), min_size=1, max_size=3).flatmap(
+    lambda kinds: st.lists(st.one_of(kinds), max_size=12)
+)
+
+
+def spellings(cells):
+    """One column, held in each way that can hold it."""
+    yield cells
+    yield Cells(["unused", *cells[::-1]], np.arange(len(cells), 0, -1))
+    if len(set(map(type, cells))) == 1:
+        yield np.array(cells)
+        yield list(np.array(cells))
+
+
+def place(cell):
+    if isinstance(cell, str):
+        return 1, cell.casefold(), cell
+    return (2,) if cell is None else (0, cell)
+
+
+@given(columns, st.one_of(SCALARS[:3]))
+def test_verbs_agree_with_plain_python_however_a_column_is_held(cells, limit):
+    def rows(test):
+        return [row for row, cell in enumerate(cells) if test(cell)]
+
+    for held in spellings(cells):
+        table = Table({"v": held, "row": range(len(cells)), "half": np.arange(len(cells)) % 2})
+        ranked = sorted(range(len(cells)), key=lambda row: (row % 2, place(cells[row])))
+        assert p.sort(table, ["half", "v"])["row"] == ranked
+        assert p.filter(table, "v")["row"] == rows(lambda c: c not in (None, "") and c is not False)
+        wanted = [cell for cell in cells[:2] if cell is not None]
+        assert p.filter(table, "v", equals=wanted)["row"] == rows(wanted.__contains__)
+        if not any(isinstance(cell, str) for cell in cells):
+            above = rows(lambda cell: cell is not None and cell > limit)
+            assert p.filter(table, "v", above=limit)["row"] == above
+        summary = p.summarise(table, "row", by="v")
+        assert summary["v"] == list(dict.fromkeys(cells))
+        assert summary["n"] == [cells.count(cell) for cell in dict.fromkeys(cells)]
+
+
+@pytest.mark.parametrize("rows", [3, 40_000])
+def test_cells_keep_their_classes_through_verbs_and_the_cache(rows):
+    mixed = [1, 1.0, True, None, "1", 10**30, p.Estimate(1.0, False, 0.1)]
+    given = {
+        "count": np.arange(rows),
+        "share": np.ones(rows),
+        "fine": np.ones(rows, bool),
+        "mixed": Cells(mixed, np.arange(rows) % 7),
+    }
+    table = decode(encode(p.sort(Table(given, "caption"), "count"), 10**9))
+    assert table == Table(given, "caption")
+    assert [type(cell) for cell in table.rows[0].values()] == [int, float, bool, int]
+    assert list(map(type, table["mixed"][:7])) == list(map(type, mixed[:rows]))
+
+
+def test_columns_must_be_equally_long():
+    with pytest.raises(PhyloError, match="unequal length"):
+        Table({"a": [1], "b": [1, 2]})
+
+
+def test_a_summary_is_accurate_at_any_scale():
+    (row,) = p.summarise(Table({"v": [0.1] * 10}), "v").rows
+    assert (row["mean"], row["sd"]) == (0.1, 0)
+    for values in [1e-200, 3e-200], [1e200, 3e200], [1e12 + 1, 1e12 + 2, 1e12 + 4]:
+        (sd,) = p.summarise(Table({"v": values}), "v")["sd"]
+        assert sd == pytest.approx(statistics.stdev(values), rel=1e-6, abs=0)
+
+
 def test_head_and_columns():
     assert p.head(p.columns(SWEEP, ["method", "sites"]), 1).rows == [{"method": "pac", "sites": 10}]
     assert len(p.head(SWEEP, 100)) == 8
@@ -129,7 +208,7 @@ def test_a_group_named_like_a_statistic_is_kept():
         (lambda: p.filter(SWEEP, "method", equals=1), "in quotes", "equals"),
         (lambda: p.filter(SWEEP, "method", below=1), "does not hold numbers", "below"),
         (lambda: p.sort(SWEEP, "nothing"), "no column nothing", "by"),
-        (lambda: p.sort([[1], [2]]), "have an order", "items"),
+        (lambda: p.sort([[1], [2]]), "can be compared", "items"),
         (lambda: p.summarise(SWEEP, "method"), "does not hold numbers", "column"),
         (lambda: p.mean([]), "at least 1 number", "list"),
         (lambda: p.sd([1]), "at least 2 numbers", "list"),

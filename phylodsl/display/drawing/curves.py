@@ -12,7 +12,6 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from matplotlib.transforms import ScaledTranslation
 
 from phylodsl.core.arrays import Floats
-from phylodsl.core.summaries import groups, holds_numbers
 from phylodsl.display.drawing.canvas import label
 from phylodsl.display.drawing.style import COLOURS, GREY, PALE, SMALL, TITLE
 from phylodsl.display.figure import Curves, Figure
@@ -25,7 +24,9 @@ _POWERS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 def draw_curves(content: Curves, figure: Figure) -> Sheet:
     points, (x_label, y_label, legend) = content.points, map(label, content.labels)
-    series = groups(points, ["group"])
+    series: dict[str, list[int]] = {}
+    for row, name in enumerate(points["group"]):
+        series.setdefault(name, []).append(row)
     sheet = Sheet(layout="constrained")
     axes = sheet.add_subplot(xlabel=x_label, ylabel=y_label)
     x, ordered = _place_x(axes, content, series)
@@ -42,7 +43,7 @@ def draw_curves(content: Curves, figure: Figure) -> Sheet:
     _scale_y(axes, content, mean, low)
     if legend:
         options: dict[str, Any] = {"loc": "upper left", "alignment": "left", "fontsize": 7.5}
-        names, columns = [label(name) for (name,) in series], 1 + len(series) // 14
+        names, columns = [label(name) for name in series], 1 + len(series) // 14
         axes.legend(handles, names, title=legend, ncols=columns, bbox_to_anchor=(1, 1), **options)
     _fit(sheet, axes, figure, content.remark + " Curves are nudged sideways." * apart)
     return sheet
@@ -98,9 +99,9 @@ def _curve(
 
 def _place_x(axes: Axes, content: Curves, series: dict[Any, list[int]]) -> tuple[Any, bool]:
     """Each point's place along the axis, and whether that is a number and not a category."""
-    cells = content.points["x"]
-    if holds_numbers(cells) and not isinstance(cells[0], bool):
-        x = np.array(cells, np.float64)
+    cells = content.points.columns["x"]
+    if cells.holds_numbers and not isinstance(cells[0], bool):
+        x = np.array(cells.numbers, np.float64)
         values = np.unique(x)
         log = content.log in ("x", "both") or (content.log == "auto" and _grows_by_ratios(values))
         if log:

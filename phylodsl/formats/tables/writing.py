@@ -28,7 +28,8 @@ _KEEPS_ALL = "export to .nex or .json, which keep it"
 
 def write_table(table: Table, ending: str) -> bytes:
     columns = (
-        cells if _are_numbers(cells) else map(_text, cells) for cells in table.columns.values()
+        cells if _are_numbers(cells) else map(_text, cells)
+        for cells in map(list, table.columns.values())
     )
     return _delimited(chain([map(guarded, table.columns)], zip(*columns, strict=True)), ending)
 

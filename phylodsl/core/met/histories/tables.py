@@ -1,11 +1,11 @@
 """Histories as tables. Gains, losses and the root are shown only where the model has a root."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
+from phylodsl.core.cells import Cells
 from phylodsl.core.characters import Characters
 from phylodsl.core.clades import ancestor, counts_below, node_labels
 from phylodsl.core.errors import PhyloError, suggestion
@@ -23,8 +23,6 @@ from phylodsl.core.table import Table
 MOST_CELLS = 50_000_000
 _HOW_TO_ROOT = "root it with reroot(met, outgroup), or with outgroup = or tree = in learn"
 
-Cells = dict[str, tuple[Any, ...]]
-
 
 def events_table(met: Met, data: Characters, by: str, state: str | None, above: float) -> Table:
     """The events of each edge, of each character, or of each likely pair of the two."""
@@ -33,7 +31,7 @@ def events_table(met: Met, data: Characters, by: str, state: str | None, above: 
     present = present_state(met) if state is None else met.states.index(state)
     if by == "edge":
         keys = _nodes(met, np.arange(1, met.tree.nodes), "edge")
-        keys["leaves"] = tuple(counts_below(met.tree, met.tree.leaves)[1:].tolist())
+        keys["leaves"] = Cells(counts_below(met.tree, met.tree.leaves)[1:])
         counts = np.array(edge_events(met, data, present))[:, 1:]
     elif by == "character":
         keys = _characters(data, observed_columns(met, data))
@@ -41,7 +39,7 @@ def events_table(met: Met, data: Characters, by: str, state: str | None, above: 
     else:
         nodes, columns, counts = _likely_events(met, data, present, above)
         keys = _nodes(met, nodes, "edge") | _characters(data, columns)
-    numbers = {name: tuple(row.tolist()) for name, row in zip(Events._fields, counts, strict=True)}
+    numbers = dict(zip(Events._fields, map(Cells, counts), strict=True))
     if not met.tree.rooted:
         caption = "Expected changes. The model has no root, so they have no direction."
         note(f"an unrooted model cannot tell gains from losses; {_HOW_TO_ROOT}")
@@ -86,10 +84,10 @@ def ancestors_table(met: Met, data: Characters, at: str | Sequence[str]) -> Tabl
     _check_size(len(nodes) * len(columns), width, 'ask for one node, as in at = "root"')
     states = history(met, data, nodes=nodes).states.clip(0, 1)
     cells = _nodes(met, nodes.repeat(len(columns)), "ancestor")
-    cells |= {name: values * len(nodes) for name, values in _characters(data, columns).items()}
-    cells["state"] = _picked(met.states, states.argmax(axis=1).ravel())
-    cells["probability"] = tuple(states.max(axis=1).ravel().data)
-    cells |= {f"p_{name}": tuple(states[:, i].ravel().data) for i, name in enumerate(met.states)}
+    cells |= _characters(data, np.tile(columns, len(nodes)))
+    cells["state"] = Cells(met.states, states.argmax(axis=1).ravel())
+    cells["probability"] = Cells(states.max(axis=1).ravel())
+    cells |= {f"p_{name}": Cells(states[:, i].ravel()) for i, name in enumerate(met.states)}
     if met.tree.rooted:
         _doubt_root(met)
         return Table(cells, "The states of ancestors, given the leaves")
@@ -112,18 +110,11 @@ def _check_size(rows: int, columns: int, hint: str, over: str = "") -> None:
         raise PhyloError(message, hint)
 
 
-def _picked(values: Sequence[Any], places: Ints) -> tuple[Any, ...]:
-    return tuple(np.array(values, object)[places].tolist())
+def _nodes(met: Met, nodes: Ints, title: str) -> dict[str, Cells]:
+    return {"node": Cells(nodes), title: Cells(node_labels(met.tree), nodes)}
 
 
-def _nodes(met: Met, nodes: Ints, title: str) -> Cells:
-    return {
-        "node": _picked(range(met.tree.nodes), nodes),
-        title: _picked(node_labels(met.tree), nodes),
-    }
-
-
-def _characters(data: Characters, columns: Ints) -> Cells:
+def _characters(data: Characters, columns: Ints) -> dict[str, Cells]:
     """The columns' names, groups and annotations."""
     known: dict[str, Sequence[str]] = {"character": list(map(data.column_name, range(data.sites)))}
     if data.columns.groups:
@@ -131,4 +122,4 @@ def _characters(data: Characters, columns: Ints) -> Cells:
     ours = {*known, *Events._fields, "node", "edge", "ancestor", "state", "probability"}
     for name, values in data.columns.annotations.items():
         known[f"{name}_annotation" if name in ours else name] = values
-    return {name: _picked(values, columns) for name, values in known.items()}
+    return {name: Cells(values, columns) for name, values in known.items()}
