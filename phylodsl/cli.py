@@ -176,5 +176,5 @@ def main() -> NoReturn:
         print(f"error: cannot print: {cause(results.fault)}", file=sys.stderr)
         status = status or 1
     sys.stderr.flush()
-    # Kernels cannot be interrupted, and tearing numba down is slow. Nothing is left to save.
+    # Kernels cannot be interrupted, and tearing the libraries down is slow. All is saved.
     os._exit(status)

@@ -5,12 +5,12 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from phylodsl.core.atomic import write_atomically
 from phylodsl.core.errors import PhyloError, cause
 from phylodsl.language.source import Diagnostic, printable
 from phylodsl.runtime import effects
 from phylodsl.runtime.cache import Cache
 from phylodsl.runtime.explain import explain
-from phylodsl.runtime.exporting import write_atomically
 from phylodsl.runtime.plan import Plan
 from phylodsl.runtime.provenance import record, record_name
 from phylodsl.runtime.request import Request

@@ -5,11 +5,12 @@ import json
 from pathlib import Path
 from typing import Any, TextIO
 
+from phylodsl.core.atomic import write_atomically
 from phylodsl.core.errors import PhyloError
 from phylodsl.display.text import cell_text, scalar_text
 from phylodsl.formats.export import to_json
 from phylodsl.language.program import UNKNOWN, Effect, Step
-from phylodsl.runtime.exporting import contents_of, write_atomically
+from phylodsl.runtime.exporting import contents_of
 
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 

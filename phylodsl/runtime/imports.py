@@ -1,7 +1,7 @@
 """Tasks import their libraries on first use, and may do so in several threads at once.
 
 Python locks each module apart. When two threads enter one package by different modules, as with
-`numba` and `numba.extending`, it breaks their deadlock by handing one a half-made module.
+`scipy` and `scipy.special`, it breaks their deadlock by handing one a half-made module.
 """
 
 import importlib

@@ -222,7 +222,7 @@ import phylodsl
 met = phylodsl.random_met(phylodsl.random_tree(5))
 repr(met), repr(met.tree), repr(phylodsl.plot(met))
 import phylodsl.display.audit, phylodsl.display.certificate
-assert not {"rich", "numba", "scipy", "matplotlib"} & sys.modules.keys()
+assert not {"rich", "llvmlite", "scipy", "matplotlib"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -96,7 +96,7 @@ def test_a_cached_study_loads_no_compiler(studied):
     imports = studied.spawn("run", "study.phy", PYTHONPROFILEIMPORTTIME="1").stderr
     loaded = {line.split("|")[-1].strip() for line in imports.splitlines()}
     assert "numpy" in loaded
-    assert not loaded & {"numba", "scipy", "matplotlib"}
+    assert not loaded & {"llvmlite", "scipy", "matplotlib"}
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from phylodsl.core.atomic import write_atomically
 from phylodsl.core.errors import PhyloError
-from phylodsl.runtime.exporting import write_atomically
 from phylodsl.runtime.progress import Progress
 
 EXPORTING = """

@@ -72,12 +72,13 @@ def _examine(d: Floats, outside: Ints, owners: Ints, i: int, j: int, found: Floa
 
 
 @inner
-def _outside(nearest: Nodes, owners: Ints, i: int, room: Ints) -> Ints:
+def _outside(nearest: Nodes, owners: Ints, i: int, room: Ints) -> int:
+    """List in `room` the leaves outside i, nearest first, and count them."""
     count = 0
     for leaf in nearest[i]:
         room[count] = leaf
         count += owners[leaf] != i
-    return room[:count]
+    return count
 
 
 @inner
@@ -105,7 +106,7 @@ def _grow(
             for k in range(len(d)):
                 i = k if best[k] > best[i] else i
             gone = partners[i]
-            _examine(d, _outside(nearest, owners, i, room), owners, i, gone, found)
+            _examine(d, room[: _outside(nearest, owners, i, room)], owners, i, gone, found)
             found[3], found[4] = max(found[3], found[0]), min(found[4], found[1])
             if found[2] > 0:
                 i, gone = gone, i
@@ -114,7 +115,7 @@ def _grow(
             for k in range(len(d)):
                 owners[k] = i if owners[k] == gone else owners[k]
                 scores[k, gone] = -math.inf
-        outside = _outside(nearest, owners, i, room)
+        outside = room[: _outside(nearest, owners, i, room)]
         for j in range(min(node, len(d))):
             if owners[j] == j and j != i:
                 against = _examine(d, outside, owners, i, j, found)
