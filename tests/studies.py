@@ -7,7 +7,7 @@ import sys
 
 from typer.testing import CliRunner
 
-from phylodsl.cli import app
+from phylodsl.cli.app import app
 
 COMMAND = [sys.executable, "-m", "phylodsl"]
 

@@ -159,8 +159,8 @@ def test_a_script_cannot_reach_into_python(folder):
 
 def test_check_loads_no_heavy_library():
     code = (
-        "import sys, pathlib, phylodsl.cli\n"
-        f"phylodsl.cli.Request(pathlib.Path({str(TOUR)!r}))\n"
+        "import sys, pathlib, phylodsl.cli.app\n"
+        f"phylodsl.cli.app.Request(pathlib.Path({str(TOUR)!r}))\n"
         "print(*{'numpy', 'numba', 'scipy', 'matplotlib', 'rich'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

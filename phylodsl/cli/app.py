@@ -1,20 +1,18 @@
-"""The command line. Each command imports only what it needs, so that `check` starts quickly."""
+"""The commands. Each imports only what it needs, so that `check` starts quickly."""
 
-import gc
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from phylodsl import __version__
-from phylodsl.core.errors import PhyloError, cause
-from phylodsl.language.source import ScriptError, printable
-from phylodsl.runtime.outlets import open_outlets
+from phylodsl.core.errors import PhyloError
+from phylodsl.display.text import safe
+from phylodsl.language.source import ScriptError
 from phylodsl.runtime.request import Request, load_plugins
 
 app = typer.Typer(
@@ -46,7 +44,7 @@ def _refusals() -> Iterator[None]:
         print(error, file=sys.stderr)
         raise typer.Exit(2) from None
     except PhyloError as error:
-        print("error: " + "\n  ".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        print("error: " + "\n  ".join(map(safe, str(error).split("\n"))), file=sys.stderr)
         raise typer.Exit(2) from None
 
 
@@ -130,7 +128,7 @@ def explain(
     markdown: Annotated[bool, Option("--markdown", help="Print the whole reference.")] = False,
     plugin: Plugins = None,
 ) -> None:
-    """List the functions of the language, or explain one."""
+    """List the functions of the language, or explain one, or a statement."""
     from phylodsl.functions import reference
 
     with _refusals():
@@ -156,25 +154,3 @@ def _cache(place: Path, clear: bool) -> None:
 
     with _refusals():
         print(cache_status(place, clear))
-
-
-def main() -> NoReturn:
-    # All threads come from phylodsl's own pool, so that --jobs caps them.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
-    results = open_outlets()
-    status = 0
-    try:
-        app()
-    except SystemExit as ending:
-        status = int(ending.code or 0)
-    except MemoryError:
-        print("error: out of memory", file=sys.stderr)
-        status = 1
-    sys.stdout.flush()
-    if results.fault:
-        print(f"error: cannot print: {cause(results.fault)}", file=sys.stderr)
-        status = status or 1
-    sys.stderr.flush()
-    # Kernels cannot be interrupted, and tearing the libraries down is slow. All is saved.
-    os._exit(status)
