@@ -5,10 +5,38 @@ import json
 import sys
 from itertools import groupby
 
-from phylodsl.core.errors import PhyloError, nearest
+from phylodsl.core.errors import PhyloError, listing, nearest
 from phylodsl.functions import library
 from phylodsl.functions.declare import FIELDS, REQUIRED, Declaration, Parameter
-from phylodsl.functions.types import alternatives
+
+_SWEEP = """# A row for each combination of the axes, and each repeat.
+table t = sweep sites in [100, 1_000], method in ["pac", "ml"] repeat 5 {
+  met truth = random_met(random_tree(10))
+  yield wrong = rf(truth, learn(sample(truth, sites), method = method))
+}"""
+STATEMENTS = {
+    "let": "let sizes = [100, 1_000]  # Declares a name, and infers its type.",
+    "param": "param sites = 1_000  # --set sites=500 replaces it.",
+    "seed": "seed 42  # Every draw follows from it. --seed replaces it.",
+    "print": 'print 1 + 1, "any value"',
+    "assert": "assert 1 + 1 == 2  # A false claim ends the run.",
+    "export": 'export random_tree(5) to "results/tree.nwk"  # The ending picks the format.',
+    "tree": 'tree t = ((A, B), (C, "Old Irish"));\ntree other = random_tree(4)',
+    "met": """tree t = ((A, B), C);
+met model on t {
+  root = 0.3                  # The chance of state 1, or a chance for each state.
+  edges = flips(0.05, 0.05)
+  edge A, B = [[0.8, 0.2], [0.1, 0.9]]  # The edge above their ancestor.
+}""",
+    "characters": """characters words {
+  taxon   | hand | small      # a & b: both are present. a / b: one is. ?: missing.
+  English | a    | a & b
+  German  | ?    | a / b
+}""",
+    "labelling": "tree t = (A, B);\nlabelling best = parsimony(t, sample(random_met(t), 10))",
+    **dict.fromkeys(["table", "sweep", "yield"], _SWEEP),
+}
+"""An example of each."""
 
 
 def overview() -> str:
@@ -17,20 +45,27 @@ def overview() -> str:
         width = max(len(each.name) for each in declarations)
         lines += ["", heading]
         lines += [f"  {each.name:{width}}  {_summary(each)}" for each in declarations]
-    kinds = ", ".join(sorted(FIELDS))
-    return "\n".join(
-        [*lines[1:], "", f"phylodsl help NAME explains one, or the fields of {kinds}."]
-    )
+    lines += ["", "phylodsl help NAME explains a function, or one of these statements and types:"]
+    return "\n".join([*lines[1:], "  " + ", ".join({**STATEMENTS, **FIELDS})])
 
 
 def help_page(name: str) -> str:
-    if name in FIELDS and name not in library():
-        return "\n".join([f"Fields of {name}", "", *(f"  {line}" for line in _fields(name))])
-    if name not in library():
-        close = nearest(name, [*library(), *FIELDS])
-        hint = f"did you mean {close}?" if close else "phylodsl help lists the functions"
-        raise PhyloError(f"unknown function {name}", hint)
-    declaration = library()[name]
+    if name in library():
+        return _function_page(library()[name])
+    parts = [STATEMENTS[name]] if name in STATEMENTS else []
+    if name in FIELDS:
+        parts.append("\n".join([f"Fields of {name}", "", *(f"  {x}" for x in _fields(name))]))
+    if parts:
+        return "\n\n".join(parts)
+    if owners := [each.name for each in library().values() if name in each.parameters]:
+        message = f"{name} is an argument of {listing(owners)}"
+        raise PhyloError(message, f"see phylodsl help {owners[0]}")
+    close = nearest(name, [*library(), *STATEMENTS, *FIELDS])
+    hint = f"did you mean {close}?" if close else "phylodsl help lists the functions"
+    raise PhyloError(f"unknown function {name}", hint)
+
+
+def _function_page(declaration: Declaration) -> str:
     parameters = declaration.parameters.values()
     width = max((len(each.name) for each in parameters), default=0)
     listed = [f"  {each.name:{width}}  {_values(each)}" for each in parameters]
@@ -94,8 +129,7 @@ def _default(parameter: Parameter) -> str:
 
 
 def _values(parameter: Parameter) -> str:
-    options = alternatives(parameter.type)
-    text = " or ".join(f"{each} ({each.limits})" if each.limits else str(each) for each in options)
+    text = parameter.type.text(limits=True)
     return f"{text}; may be left out" if parameter.default is None else text
 
 

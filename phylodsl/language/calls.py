@@ -143,7 +143,7 @@ def conversion(wanted: Type, given: Type) -> str | None:
     if wanted.kind == "string" and given.kind in ("integer", "number"):
         return "turn a number into text with text(...)"
     return {
-        ("met", "tree"): "give the tree its matrices in a met block, or with random_met(tree)",
+        ("met", "tree"): "fit a model with learn(data, tree = ...), or write one in a met block",
         ("met", "characters"): "fit a model with learn(data)",
         ("tree", "characters"): "learn a tree with learn(data)",
         ("characters", "met"): "draw characters with sample(met, sites)",

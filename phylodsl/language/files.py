@@ -38,6 +38,8 @@ def require_ending(given: Type, path: str) -> None:
     ending = Path(path).suffix.lower()
     if ending not in endings:
         message = f"{described(given)} cannot be saved as {ending or 'a file with no ending'}"
+        if ending in FIGURE_ENDINGS:
+            raise PhyloError(message, "export a figure of it, made with plot(...)")
         raise PhyloError(message, f"end the name with one of {listing(sorted(endings), 20)}")
 
 

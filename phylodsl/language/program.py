@@ -88,3 +88,10 @@ def upstream(roots: Iterable[Step]) -> list[Step]:
         elif step not in ordered:
             stack += [(step, True), *((each, False) for each in reversed(step.inputs.values()))]
     return list(ordered)
+
+
+def is_timed(root: Step) -> bool:
+    """Whether a clock can change the value."""
+    steps = upstream([root])
+    steps += [each for step in steps if step.sweep for each in step.sweep.body]
+    return any(step.operation == "seconds" or "time_limit" in step.inputs for step in steps)

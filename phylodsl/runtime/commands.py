@@ -7,7 +7,8 @@ from pathlib import Path
 
 from phylodsl.core.atomic import write_atomically
 from phylodsl.core.errors import PhyloError, cause
-from phylodsl.language.source import Diagnostic, printable
+from phylodsl.display.text import safe
+from phylodsl.language.source import Diagnostic
 from phylodsl.runtime import effects
 from phylodsl.runtime.cache import Cache
 from phylodsl.runtime.explain import explain
@@ -84,9 +85,9 @@ def plan_study(request: Request, cached: bool, as_json: bool) -> str:
     lines = [("#", "task", "needs", "state")] + [
         (
             str(row["number"] or ""),
-            printable(row["task"]),
+            safe(row["task"]),
             ", ".join(map(str, row["needs"])),
-            printable(": ".join(filter(None, [row["state"], row["why"]]))),
+            safe(": ".join(filter(None, [row["state"], row["why"]]))),
         )
         for row in rows
     ]

@@ -9,7 +9,7 @@ from phylodsl.core.atomic import write_atomically
 from phylodsl.core.errors import PhyloError
 from phylodsl.display.text import cell_text, scalar_text
 from phylodsl.formats.export import to_json
-from phylodsl.language.program import UNKNOWN, Effect, Step
+from phylodsl.language.program import UNKNOWN, Effect, Step, is_timed
 from phylodsl.runtime.exporting import contents_of
 
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -74,3 +74,14 @@ def export(value: Any, target: Path) -> str:
     contents = contents_of(value, target.suffix.lower())
     write_atomically(target, contents)
     return hashlib.sha256(contents).hexdigest()
+
+
+def untimed_hash(step: Step, table: Any) -> str | None:
+    """For a sweep's table in which a clock changes some columns: the hash of the others."""
+    timed = (
+        [name for name, each in step.sweep.columns.items() if is_timed(each)] if step.sweep else []
+    )
+    if not timed:
+        return None
+    others = {name: table[name] for name in table.columns if name not in timed}
+    return hashlib.sha256(json.dumps(others).encode()).hexdigest()

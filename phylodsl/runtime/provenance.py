@@ -9,7 +9,7 @@ from typing import Any
 from phylodsl import __version__
 from phylodsl.core.errors import PhyloError, cause
 from phylodsl.formats.export import to_json
-from phylodsl.language.program import Step, upstream
+from phylodsl.language.program import is_timed
 from phylodsl.runtime.keys import code_version
 from phylodsl.runtime.study import Run
 
@@ -53,20 +53,14 @@ def record(run: Run, settings: dict[str, str]) -> dict[str, Any]:
         "plugins": {plugin.path.name: plugin.hash for plugin in plan.plugins},
         "inputs": {_as_named(path, folder): hashed for path, hashed in sorted(plan.hashes.items())},
         "outputs": run.outputs,
-        "timed": [path for path in run.outputs if _is_timed(exports[path])],
+        "timed": [path for path in run.outputs if is_timed(exports[path])],
+        "untimed columns": run.untimed,
         "complete": not run.failures,
     }
 
 
 def _as_named(path: Path, folder: Path) -> str:
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-
-
-def _is_timed(root: Step) -> bool:
-    """Whether a clock can change the value."""
-    steps = upstream([root])
-    steps += [each for step in steps if step.sweep for each in step.sweep.body]
-    return any(step.operation == "seconds" or "time_limit" in step.inputs for step in steps)
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -86,9 +80,13 @@ def read_record(path: Path) -> dict[str, Any]:
             "script": {"path": str(), "text": str()},
             "seed": int(),
             "timed": list(),
-        } if all(
-            isinstance(found.get(name), dict) and all(type(v) is str for v in found[name].values())
-            for name in ("settings", "versions", "plugins", "inputs", "outputs")
-        ):
-            return dict(found)
+        }:
+            found.setdefault("untimed columns", {})
+            maps = ("settings", "versions", "plugins", "inputs", "outputs", "untimed columns")
+            if all(_maps_to_text(found.get(name)) for name in maps):
+                return dict(found)
     raise PhyloError(f"{path} is not the record of a run", hint)
+
+
+def _maps_to_text(value: object) -> bool:
+    return isinstance(value, dict) and all(type(each) is str for each in value.values())

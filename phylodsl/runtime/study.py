@@ -10,8 +10,9 @@ from typing import Any
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.notes import Listener, listener
 from phylodsl.core.parallel import all_cores
+from phylodsl.display.text import safe
 from phylodsl.language.program import Effect
-from phylodsl.language.source import Diagnostic, printable
+from phylodsl.language.source import Diagnostic
 from phylodsl.runtime import effects
 from phylodsl.runtime.cache import Cache
 from phylodsl.runtime.explain import remember
@@ -38,6 +39,8 @@ class Run(Listener):
     """With `keep`: those, and each exported value that is not also printed."""
     outputs: dict[str, str] = field(default_factory=dict)
     """The hash of each exported file."""
+    untimed: dict[str, str] = field(default_factory=dict)
+    """For each exported sweep with timings: the hash of its other columns."""
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     progress_display: Progress = field(default_factory=Progress)
@@ -46,7 +49,7 @@ class Run(Listener):
         if text not in self.notes:
             self.notes.append(text)
             self.progress_display.clear()
-            print(f"note: {printable(text)}", file=sys.stderr)
+            print(f"note: {safe(text)}", file=sys.stderr)
 
     def fail(self, diagnostic: Diagnostic) -> None:
         text = self.plan.program.source.render(diagnostic)
@@ -111,6 +114,8 @@ class Run(Listener):
             effects.require_true(effect, *values)
         elif effect.keyword == "export":
             self.outputs[effect.path] = effects.export(values[0], self.out / effect.path)
+            if untimed := effects.untimed_hash(effect.step, values[0]):
+                self.untimed[effect.path] = untimed
             if self.keep and not any(values[-1] is value for _, value in self.results):
                 self.results.append((effect.path, values[-1]))
         else:

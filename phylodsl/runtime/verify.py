@@ -1,14 +1,16 @@
 """Repeating a recorded run from scratch, and saying what differs."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from phylodsl.core.errors import PhyloError, listing, plural
+from phylodsl.display.text import safe
 from phylodsl.language.checker import check
 from phylodsl.language.loading import load_script
-from phylodsl.language.source import Source, printable
+from phylodsl.language.source import Source
 from phylodsl.runtime.keys import file_hash
 from phylodsl.runtime.plan import Plan
 from phylodsl.runtime.plugins import Plugin
@@ -18,19 +20,24 @@ from phylodsl.runtime.study import Run
 
 class Finding(NamedTuple):
     verdict: str
-    """"same", "differs", or "note" for a difference that is to be expected."""
+    """"same", "differs", "note" for a harmless difference, or "unknown" if nothing can tell."""
     text: str
 
 
 def verify_run(path: Path, plugins: Sequence[Plugin], jobs: int | None) -> bool:
     """Print the findings for a record, or for the one beside a script. True if nothing differs."""
-    differences = 0
+    verdicts: Counter[str] = Counter()
     record = path if path.suffix == ".json" else path.with_name(record_name(path))
     for verdict, text in _findings(record, plugins, jobs):
-        print(f"{verdict:7}  {printable(text)}", flush=True)
-        differences += verdict == "differs"
-    print(plural(differences, "difference") if differences else "the run is reproduced")
-    return not differences
+        print(f"{verdict:7}  {safe(text)}", flush=True)
+        verdicts[verdict] += 1
+    if verdicts["differs"]:
+        print(plural(verdicts["differs"], "difference"))
+    elif verdicts["unknown"]:
+        print(f"nothing differs, but {plural(verdicts['unknown'], 'output')} could not be compared")
+    else:
+        print("the run is reproduced")
+    return not verdicts["differs"]
 
 
 def _findings(path: Path, plugins: Sequence[Plugin], jobs: int | None) -> Iterator[Finding]:
@@ -59,7 +66,9 @@ def _findings(path: Path, plugins: Sequence[Plugin], jobs: int | None) -> Iterat
         program = check(source, record["settings"], Path(folder))._replace(seed=record["seed"])
         run = Run(Plan(program, plugins), Path(folder))
         run.execute(jobs, cached=False, scheduler_address=None)
-    if run.failures and record.get("complete", True):
+    if not record.get("complete", True):
+        yield Finding("note", "the recorded run failed, so its outputs may be incomplete")
+    elif run.failures:
         yield Finding("differs", "the recorded run succeeded, and this one failed")
     for name, recorded in record["outputs"].items():
         if (stored := _compare("output", name, path.parent, recorded)).verdict != "same":
@@ -68,10 +77,14 @@ def _findings(path: Path, plugins: Sequence[Plugin], jobs: int | None) -> Iterat
             yield Finding("same", f"output {name} comes out the same")
         elif name not in run.outputs:
             yield Finding("differs", f"output {name} was not made")
-        elif name in record["timed"]:
-            yield Finding("note", f"output {name} depends on timings, and comes out differently")
-        else:
+        elif name not in record["timed"]:
             yield Finding("differs", f"output {name} comes out differently")
+        elif name not in record["untimed columns"]:
+            yield Finding("unknown", f"output {name} depends on timings, and comes out differently")
+        elif run.untimed.get(name) == record["untimed columns"][name]:
+            yield Finding("same", f"output {name} comes out the same, but for its timed columns")
+        else:
+            yield Finding("differs", f"output {name} comes out differently, timings apart")
 
 
 def _compare(role: str, name: str, folder: Path, recorded: str) -> Finding:

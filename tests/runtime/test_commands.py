@@ -9,6 +9,8 @@ import pytest
 
 from phylodsl.core.atomic import write_atomically
 from phylodsl.core.errors import PhyloError
+from phylodsl.functions.reference import STATEMENTS
+from phylodsl.language.syntax_errors import KEYWORDS
 from phylodsl.runtime.progress import Progress
 
 EXPORTING = """
@@ -112,6 +114,38 @@ def test_verify_reports_each_kind_of_difference(folder):
     assert (folder.path / "results/data.fasta").read_text() == "spoiled"
 
 
+TIMED = """
+param leaves = 5
+table t = sweep repeat 3 {
+  tree drawn = random_tree(leaves)
+  yield leaves = count(drawn.taxa), time = seconds(drawn)
+}
+export t to "t.csv"
+"""
+
+
+def test_verify_compares_a_sweep_apart_from_its_timings(folder):
+    folder.values(TIMED)
+    assert folder.call("verify").stdout.endswith("its timed columns\nthe run is reproduced\n")
+    file = folder.path / "study.run.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"settings": {"leaves": "6"}}))
+    result = folder.call("verify")
+    assert (result.exit_code, result.stdout.splitlines()[-1]) == (1, "1 difference")
+
+
+def test_verify_does_not_vouch_for_what_it_cannot_compare(folder):
+    folder.values(TIMED + 'export mean(t.time) to "mean.json"')
+    result = folder.call("verify")
+    assert result.exit_code == 0
+    assert result.stdout.endswith("nothing differs, but 1 output could not be compared\n")
+
+
+def test_verify_says_that_the_recorded_run_failed(folder):
+    folder.write('export 1 to "one.json"\nassert false')
+    assert folder.call("run").exit_code == 1
+    assert "the recorded run failed" in folder.call("verify").stdout
+
+
 def test_a_stored_record_of_version_1_opens(folder):
     shutil.copy(Path(__file__).with_name("version-1.run.json"), folder.path / "study.run.json")
     result = folder.call("verify")
@@ -130,9 +164,19 @@ def test_verify_refuses_what_is_not_a_record(folder, text):
 def test_help(folder):
     assert "random_tree" in folder.spawn("help").stdout
     assert 'method = "ml"' in folder.spawn("help", "learn").stdout
+    assert "yield" in folder.spawn("help", "sweep").stdout
+    assert ".taxa" in folder.spawn("help", "tree").stdout
+    assert "help learn" in folder.spawn("help", "bootstrap").stderr
     unknown = folder.spawn("help", "lern")
     assert unknown.returncode == 2
     assert "did you mean learn?" in unknown.stderr
+
+
+@pytest.mark.parametrize("keyword", [*KEYWORDS, "sweep"])
+def test_help_shows_each_statement_in_a_sound_script(folder, keyword):
+    assert keyword in STATEMENTS[keyword]
+    folder.write(STATEMENTS[keyword])
+    assert folder.call("check").exit_code == 0
 
 
 def test_progress_counts_tasks_and_shows_a_long_fit():
