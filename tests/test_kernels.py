@@ -99,19 +99,30 @@ def test_a_fault_in_a_kernel_is_raised():
 SCRIPT = """
 import sys
 from phylodsl.core.kernels import kernel
+from routines import more
 
 @kernel
 def answer(x):
-    return x + {added}
+    return more(x)
 
 print(answer(40), "numba" in sys.modules)
 """
+ROUTINES = """
+from constants import ADDED
+from phylodsl.core.kernels import inner
+
+@inner
+def more(x):
+    return x {sign} ADDED
+"""
 
 
-def run(folder, kept, added=2):
-    (folder / "script.py").write_text(SCRIPT.format(added=added))
+def run(folder, kept, sign="+", added=2):
+    (folder / "script.py").write_text(SCRIPT)
+    (folder / "routines.py").write_text(ROUTINES.format(sign=sign))
+    (folder / "constants.py").write_text(f"ADDED = {added}")
     env = os.environ | {"NUMBA_CACHE_DIR": str(kept)}
-    command = [sys.executable, "script.py"]
+    command = [sys.executable, "-B", "script.py"]
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=True)
 
 
@@ -122,7 +133,12 @@ def test_numba_is_needed_only_for_new_or_damaged_code(tmp_path):
     (file,) = (tmp_path / "phylodsl").iterdir()
     file.write_bytes(file.read_bytes()[:-9])
     assert run(tmp_path, tmp_path).stdout == "42 True\n"
+
+
+def test_a_change_in_another_file_compiles_a_kernel_again(tmp_path):
+    assert run(tmp_path, tmp_path).stdout == "42 True\n"
     assert run(tmp_path, tmp_path, added=3).stdout == "43 True\n"
+    assert run(tmp_path, tmp_path, sign="-").stdout == "38 True\n"
 
 
 def test_machine_code_is_never_taken_from_the_current_folder(tmp_path):

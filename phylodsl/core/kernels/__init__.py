@@ -5,8 +5,6 @@ that stands alone, and `loader` keeps it, and runs it from then on without numba
 
 - A kernel allocates nothing, and no routine returns an array. Callers pass scratch and outputs.
 - It takes numbers, arrays, and tuples or named tuples of these, and returns one number or None.
-- Only a change to its own file compiles it again, so the routines that it calls and the constants
-  that it reads belong in that file.
 """
 
 from collections.abc import Callable

@@ -11,7 +11,10 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from inspect import unwrap
+from numbers import Number
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import llvmlite
@@ -46,8 +49,8 @@ def load(body: Callable[..., Any], signature: Signature, relaxed: bool) -> Entry
 
 @cache
 def _load(body: Callable[..., Any], signature: Signature, relaxed: bool) -> Entry:
-    sources = body.__code__.co_filename, Path(__file__).with_name("compiler.py"), __file__
-    made_of = body.__name__, _spelled(signature), *map(_digest, sources)
+    tools = Path(__file__).with_name("compiler.py"), __file__
+    made_of = _ingredients(body), _spelled(signature), *map(_digest, tools)
     made_for = _HOST, llvmlite.__version__, object.__basicsize__
     name = f"{body.__name__}_{hashlib.sha256(repr((made_of, made_for)).encode()).hexdigest()[:32]}"
     file = _folder() / f"{name}.o"
@@ -61,6 +64,18 @@ def _load(body: Callable[..., Any], signature: Signature, relaxed: bool) -> Entr
     _ENGINE.add_object_file(llvm.ObjectFileRef.from_data(code))
     _ENGINE.finalize_object()
     return ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(_ENGINE.get_function_address(name))
+
+
+@cache
+def _ingredients(body: Callable[..., Any]) -> list[Any]:
+    """Its file, and the constants and routines that it names, in whichever file they are."""
+    found = [body.__name__, _digest(body.__code__.co_filename)]
+    for value in map(body.__globals__.get, body.__code__.co_names):
+        if isinstance(value, FunctionType):
+            found.append(_ingredients(unwrap(value)))
+        elif isinstance(value, Number | tuple):
+            found.append(value)
+    return found
 
 
 def _spelled(part: Any) -> Any:
