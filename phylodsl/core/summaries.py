@@ -70,7 +70,7 @@ def _wilson(share: Floats, count: Ints, confidence: float) -> tuple[Floats, Floa
 
 def _quantiles(freedom: NDArray[Any], confidence: float) -> Floats:
     if not (freedom > 0).any():
-        return freedom * np.nan  # No group has an interval, so scipy need not load.
+        return np.full(freedom.shape, np.nan)  # No group has an interval, so scipy need not load.
     from scipy.special import stdtrit
 
     return np.asarray(stdtrit(freedom, (1 + confidence) / 2))

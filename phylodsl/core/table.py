@@ -44,6 +44,9 @@ class Table(Value):
     def __getitem__(self, name: str) -> list[Any]:
         return self.cells(name).tolist()
 
+    __iter__ = None
+    """It could mean the rows or the names, so say `rows` or `columns`."""
+
     @property
     def rows(self) -> list[dict[str, Any]]:
         cells = zip(*self.columns.values(), strict=True)

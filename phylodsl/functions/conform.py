@@ -3,36 +3,67 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from itertools import repeat
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, cast
 
 from phylodsl.core.errors import PhyloError, nearest
 from phylodsl.core.estimate import Estimate
-from phylodsl.functions.types import Type, alternatives, kind_of
+from phylodsl.core.value import Value
+from phylodsl.functions.types import Between, Type, alternatives, kind_of
+
+Check = Callable[[Any, str], Any]
+"""From a value and its name to the value as it is wanted."""
 
 _MISFIT = object()
-_PLAIN: dict[str, list[type]] = {
-    "integer": [int],
-    "number": [int, float, Estimate],
-    "string": [str],
-    "boolean": [bool],
-}
+_NUMBERS: dict[str, set[Any]] = {"integer": {int}, "number": {int, float, Estimate}}
+_PLAIN: dict[str, set[Any]] = {**_NUMBERS, "string": {str}, "boolean": {bool}}
 
 
 def conform(value: Any, wanted: Type, name: str) -> Any:
     """The value as the function expects it: a met as its tree, 1e6 as an integer."""
-    if value is None and wanted.optional:
-        return None
+    return conformer(wanted)(value, name)
+
+
+@cache
+def conformer(wanted: Type) -> Check:
+    """`conform` for one type. Most values need no change, and this sees that at a glance."""
     options = alternatives(wanted)
-    if len(options) > 1:
-        options = tuple(
-            sorted(options, key=lambda option: option.kind not in _kinds(value.__class__))
-        )
-    for option in options:
+    numeric = next((each for each in options if each.kind in _NUMBERS), None)
+    numbers = _NUMBERS[numeric.kind] if numeric else set()
+    low, high = ((numeric and numeric.limits) or Between(-math.inf)).ends
+    words = {word for option in options for word in option.choices if isinstance(word, str)}
+    free = _unlimited(wanted) - _NUMBERS["number"]
+
+    def conformed(value: Any, name: str) -> Any:
+        kind = type(value)
+        if kind in free or (kind in numbers and low <= value <= high):
+            return value
+        if kind is str and value in words:
+            return value
+        converted = _fitted(value, wanted, name)
+        if converted is value and isinstance(value, Value):
+            free.add(kind)  # The value classes are not imported here, so they are learned.
+        return converted
+
+    return conformed
+
+
+@cache
+def _unlimited(wanted: Type) -> set[Any]:
+    """The plain classes of which the type takes every value."""
+    kinds = [_PLAIN.get(each.kind, ()) for each in alternatives(wanted) if not each.limits]
+    return set().union(*kinds, [NoneType] * wanted.optional)
+
+
+def _fitted(value: Any, wanted: Type, name: str) -> Any:
+    options, kinds = alternatives(wanted), _kinds(value.__class__)
+    for option in sorted(options, key=lambda option: option.kind not in kinds):
         converted = _converted(value, option, name)
         if converted is not _MISFIT:
             return converted
@@ -75,34 +106,28 @@ def _converted(value: Any, wanted: Type, name: str) -> Any:
         case "path" if isinstance(value, str | PathLike):
             return Path(value)
         case "map" if isinstance(value, Mapping):
-            key, item = wanted.items
-            entry = f"each entry of {name}"
-            return {
-                _part(k, key, entry, name): _part(v, item, entry, name) for k, v in value.items()
-            }
+            keys, items = (
+                _parts(parts, kind, f"each entry of {name}", name)
+                for parts, kind in zip((value, value.values()), wanted.items, strict=True)
+            )
+            return dict(zip(keys, items, strict=True))
         case "list" if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
-            return _items(list(value), wanted.items[0], name)
+            flat = hasattr(value, "tolist") and getattr(value, "ndim", 1) == 1
+            return _items(cast(Any, value).tolist() if flat else list(value), wanted.items[0], name)
         case "tree" if "met" in kinds:
             return value.measured_tree
     return value if wanted.kind in kinds else _MISFIT
 
 
-@cache
-def passing(wanted: Type) -> frozenset[type]:
-    """The classes whose values need no further look: a quick test for the commonest cases."""
-    free = [each.kind for each in alternatives(wanted) if not each.limits]
-    return frozenset(plain for kind in free for plain in _PLAIN.get(kind, ()))
-
-
 def _items(items: list[Any], wanted: Type, name: str) -> list[Any]:
-    if wanted.kind == "any" or passing(wanted).issuperset(map(type, items)):
+    if wanted.kind == "any" or _unlimited(wanted).issuperset(map(type, items)):
         return items
-    return [_part(item, wanted, f"each item of {name}", name) for item in items]
+    return _parts(items, wanted, f"each item of {name}", name)
 
 
-def _part(value: Any, wanted: Type, role: str, name: str) -> Any:
+def _parts(values: Iterable[Any], wanted: Type, role: str, name: str) -> list[Any]:
     try:
-        return conform(value, wanted, role)
+        return list(map(conformer(wanted), values, repeat(role)))
     except PhyloError as error:
         raise PhyloError(error.message, error.hint, name) from None
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from functools import cached_property, wraps
+from operator import call
 from typing import Any, NamedTuple, TypeVar, cast
 
-from phylodsl.functions.conform import conform, passing
+from phylodsl.functions.conform import Check, conformer
 from phylodsl.functions.types import ANY, StudySeed, Type, read_annotation
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -42,10 +43,13 @@ class Declaration:
 
         @wraps(body)
         def api(*arguments: Any, **options: Any) -> Any:
-            named = dict(zip(self._positional, arguments, strict=False), **options)
-            if len(named) < len(arguments) + len(options):
-                self._signature.bind(*arguments, **options)  # Slow, but it words the TypeError.
-            return self.call(named)
+            names, checks, by_name = self._checks
+            if len(arguments) > len(names):
+                return body(*arguments, **options)  # Python words the TypeError.
+            for name in options:
+                if name in by_name:
+                    options[name] = by_name[name](options[name], name)
+            return body(*map(call, checks, arguments, names), **options)
 
         self.api = api
 
@@ -68,12 +72,14 @@ class Declaration:
         }
 
     @cached_property
-    def _positional(self) -> list[str]:
-        return [name for name, each in self._everything.items() if each.positional]
-
-    @cached_property
-    def _passing(self) -> dict[str, frozenset[type]]:
-        return {name: passing(each.type) for name, each in self._everything.items()}
+    def _checks(self) -> tuple[list[str], list[Check], dict[str, Check]]:
+        """The positional parameters' names and checks, and every check by name."""
+        by_name = {
+            name: conformer(each.type._replace(optional=each.type.optional or each.default is None))
+            for name, each in self._everything.items()
+        }
+        names = [name for name, each in self._everything.items() if each.positional]
+        return names, [by_name[name] for name in names], by_name
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -100,13 +106,7 @@ class Declaration:
 
     def call(self, arguments: dict[str, Any]) -> Any:
         """Check and convert the named arguments, and run the function."""
-        checked = dict(arguments)
-        for name, value in arguments.items():
-            if type(value) not in self._passing.get(name, ()) and name in self._everything:
-                parameter = self._everything[name]
-                if value is not parameter.default:
-                    checked[name] = conform(value, parameter.type, name)
-        return self.body(**checked)
+        return self.api(**arguments)
 
 
 FUNCTIONS: dict[str, Declaration] = {}

@@ -6,11 +6,13 @@ A table's column is a list. Its empty cells, such as those of failed rows, are l
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 from phylodsl.core.errors import PhyloError, plural
 from phylodsl.core.notes import note
+from phylodsl.display.text import number as number_text
 from phylodsl.functions.declare import formula, function
 from phylodsl.functions.types import Between, Positive
 
@@ -21,7 +23,7 @@ Numbers = Sequence[float | bool | None]
 
 
 def _numbers(cells: Numbers, purpose: str, least: int = 1) -> list[float]:
-    numbers = [cell for cell in cells if cell is not None]
+    numbers = [cell for cell in cells if cell is not None and cell == cell]
     if len(numbers) < least:
         needed = f"the {purpose} needs at least {plural(least, 'number')}"
         raise PhyloError(f"{needed}, and the list has {len(numbers) or 'none'}", argument="list")
@@ -53,7 +55,7 @@ def count(list: Sequence[Any] | Table) -> int:
 def sum_(list: Numbers) -> float:
     """The sum of a list of numbers; `true` counts as 1, and empty cells are left out."""
     numbers = _numbers(list, "sum", least=0)
-    return sum(numbers) if all(isinstance(item, int) for item in numbers) else _total(numbers)
+    return sum(numbers) if {int, bool}.issuperset(map(type, numbers)) else _total(numbers)
 
 
 @function
@@ -94,9 +96,7 @@ def max_(list: Numbers | float, other: float | None = None) -> float:
 @formula
 def text(value: float) -> str:
     """A number as text, as it prints, to join with `+`: `"gene" + text(n) + ".fasta"`."""
-    from phylodsl.display.text import number
-
-    return number(value)
+    return number_text(value)
 
 
 @function
@@ -132,9 +132,16 @@ def exp(number: float) -> float:
 @function
 def round_(number: float, digits: Annotated[int, Between(-300, 300)] = 0) -> float:
     """A number rounded to `digits` decimals. A half goes away from zero: 2.5 becomes 3."""
-    from decimal import ROUND_HALF_UP, Context, Decimal
-
     if abs(number) == math.inf:
         return number
-    rounded = Decimal(str(number)).quantize(Decimal(f"1e{-digits}"), ROUND_HALF_UP, Context(5000))
-    return float(rounded) if digits > 0 else int(rounded)
+    rounded = _rounding(digits)(str(number))
+    return float(rounded) + 0.0 if digits > 0 else int(rounded)
+
+
+@cache
+def _rounding(digits: int) -> Callable[[str], Any]:
+    """Of a number as it is written: the float nearest to 2.675 lies just below that."""
+    from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
+
+    quantize, unit = Context(MAX_PREC, ROUND_HALF_UP).quantize, Decimal(f"1e{-digits}")
+    return lambda written: quantize(Decimal(written), unit)

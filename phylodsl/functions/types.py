@@ -21,6 +21,13 @@ class Between(NamedTuple):
     def holds(self, number: float) -> bool:
         return self.low < number < self.high if self.open else self.low <= number <= self.high
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The least and the greatest float within."""
+        if self.open:
+            return math.nextafter(self.low, math.inf), math.nextafter(self.high, -math.inf)
+        return self.low, self.high
+
     def __str__(self) -> str:
         if self.high == math.inf:
             return f"{'above' if self.open else 'at least'} {self.low:,}"
@@ -63,20 +70,26 @@ class Type(NamedTuple):
     """Set where a result has the type of the argument with the same variable."""
 
     def __str__(self) -> str:
+        return self.text(limits=False)
+
+    def text(self, limits: bool) -> str:
+        """In words, with or without the ranges of its numbers."""
+        items = [item.text(limits) for item in self.items]
         match self.kind:
             case "list" if self.items[0].kind == "any":
                 return "list"
+            case "list" if self.items[0].kind == "union":
+                return f"list of ({items[0]})"
             case "list":
-                item = self.items[0]
-                return f"list of ({item})" if item.kind == "union" else f"list of {item}"
+                return f"list of {items[0]}"
             case "map":
-                return f"map of {self.items[0]} to {self.items[1]}"
+                return f"map of {items[0]} to {items[1]}"
             case "union":
-                return " or ".join(map(str, self.items))
+                return " or ".join(items)
             case "choice":
                 *others, last = (f'"{c}"' if isinstance(c, str) else str(c) for c in self.choices)
                 return f"{', '.join(others)} or {last}" if others else last
-        return self.kind
+        return f"{self.kind} ({self.limits})" if limits and self.limits else self.kind
 
 
 ANY, NONE = Type("any"), Type("nothing")

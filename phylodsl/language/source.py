@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from phylodsl.display.text import safe, width
+
 _WIDEST = 100
 
 
@@ -49,7 +51,7 @@ class Source(NamedTuple):
                 f"  {' ' * len(str(number))} | {marks}",
             ]
         lines += [f"  {detail}" for detail in details] + [f"  hint: {hint}"] * bool(hint)
-        return "\n".join(printable(line.rstrip()) for line in lines)
+        return "\n".join(safe(line.rstrip()) for line in lines)
 
     def _marked(self, span: Span, offset: int) -> tuple[str, str]:
         """The part of the line around the span, and carets to put under it."""
@@ -57,9 +59,10 @@ class Source(NamedTuple):
         start = span.start - offset + skipped
         line = self.text[start : start + _WIDEST + 1].partition("\n")[0].replace("\t", " ")
         before = "…" * bool(skipped)
-        width = min(span.end - span.start, min(len(line), _WIDEST) - offset + skipped)
-        marks = " " * (len(before) + offset - skipped) + "^" * max(1, width)
-        return before + line[:_WIDEST] + "…" * (len(line) > _WIDEST), marks
+        at, shown = offset - skipped, line[:_WIDEST]
+        left, marked = safe(before + shown[:at]), safe(shown[at : at + span.end - span.start])
+        marks = " " * width(left) + "^" * max(1, width(marked))
+        return before + shown + "…" * (len(line) > _WIDEST), marks
 
 
 class ScriptError(Exception):
@@ -71,8 +74,3 @@ class ScriptError(Exception):
 
     def __str__(self) -> str:
         return "\n\n".join(map(self.source.render, self.diagnostics))
-
-
-def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
-    return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in text)

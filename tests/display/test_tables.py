@@ -49,6 +49,13 @@ def test_number_functions():
     assert p.mean([math.inf, 1]) == math.inf
 
 
+def test_nan_in_a_list_is_an_empty_cell():
+    cells = np.array([math.nan, 3, 1, 2])
+    assert (p.min(cells), p.max(cells), p.median(cells), p.mean(cells)) == (1, 3, 2, 2)
+    with pytest.raises(PhyloError, match="must be a number, not nan"):
+        p.round(math.nan)
+
+
 def test_a_column_with_failed_rows_is_a_usable_list(capsys):
     assert p.mean(SWEEP["distance"]) == pytest.approx(2.6 / 7)
     assert "leaves out 1 empty cell of 8" in capsys.readouterr().err

@@ -2,6 +2,7 @@ import io
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from phylodsl.display.terminal import plain_text, renderable
 from phylodsl.display.text import safe, scalar_text
 from phylodsl.display.trees import transitions
 from phylodsl.formats.newick import tree_from_text
+from phylodsl.language.source import Diagnostic, Source, Span
 from tests.shared import DATA, awkward_tree, caterpillar, needs_data
 
 
@@ -230,3 +232,11 @@ assert not {"rich", "llvmlite", "scipy", "matplotlib"} & sys.modules.keys()
 def test_a_table_of_pairs_shows_each_number_alike_on_both_sides():
     table = Table({"taxon": ("a", "b"), "a": (0.0, 1.5), "b": (1.5, 0.125)})
     assert plain_text(table).count("1.500") == 2
+
+
+def test_an_error_keeps_joiners_and_marks_its_place_after_escapes_and_wide_letters():
+    text = 'print "می\u200cرود\x1b名", wrong'
+    span = Span(text.index("wrong"), len(text))
+    *_, line, marks = Source(Path("s.phy"), text).render(Diagnostic(span, "bad")).split("\n")
+    assert "می\u200cرود\\x1b名" in line
+    assert marks.index("^^^^^") == cell_len(line[: line.index("wrong")])
