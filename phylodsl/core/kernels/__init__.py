@@ -5,6 +5,8 @@ that stands alone, and `loader` keeps it, and runs it from then on without numba
 
 - A kernel allocates nothing, and no routine returns an array. Callers pass scratch and outputs.
 - It takes numbers, arrays, and tuples or named tuples of these, and returns one number or None.
+- It names its routines and constants directly, not through their module, so that the loader sees
+  when they change.
 """
 
 from collections.abc import Callable

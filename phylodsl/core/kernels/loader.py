@@ -29,6 +29,10 @@ Entry = Callable[[tuple[Any, ...]], Any]
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
 _HOST = llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+_TOOLS = (
+    (sys.version_info[:2], object.__basicsize__, llvmlite.__version__),
+    hashlib.sha256(Path(__file__).with_name("compiler.py").read_bytes()).digest(),
+)
 _LOCK = threading.Lock()
 
 
@@ -49,10 +53,8 @@ def load(body: Callable[..., Any], signature: Signature, relaxed: bool) -> Entry
 
 @cache
 def _load(body: Callable[..., Any], signature: Signature, relaxed: bool) -> Entry:
-    tools = Path(__file__).with_name("compiler.py"), __file__
-    made_of = _ingredients(body), _spelled(signature), *map(_digest, tools)
-    made_for = _HOST, llvmlite.__version__, object.__basicsize__
-    name = f"{body.__name__}_{hashlib.sha256(repr((made_of, made_for)).encode()).hexdigest()[:32]}"
+    key = repr((_ingredients(body), _spelled(signature), relaxed, _HOST, _TOOLS))
+    name = f"{body.__name__}_{hashlib.sha256(key.encode()).hexdigest()[:32]}"
     file = _folder() / f"{name}.o"
     code = _read(file)
     if code is None:
@@ -68,9 +70,10 @@ def _load(body: Callable[..., Any], signature: Signature, relaxed: bool) -> Entr
 
 @cache
 def _ingredients(body: Callable[..., Any]) -> list[Any]:
-    """Its file, and the constants and routines that it names, in whichever file they are."""
-    found = [body.__name__, _digest(body.__code__.co_filename)]
-    for value in map(body.__globals__.get, body.__code__.co_names):
+    """Its bytecode, and the constants and routines that it names. Its file may have changed."""
+    code = body.__code__
+    found: list[Any] = [code.co_code, code.co_consts, code.co_names, body.__defaults__]
+    for value in map(body.__globals__.get, code.co_names):
         if isinstance(value, FunctionType):
             found.append(_ingredients(unwrap(value)))
         elif isinstance(value, Number | tuple):
@@ -81,11 +84,6 @@ def _ingredients(body: Callable[..., Any]) -> list[Any]:
 def _spelled(part: Any) -> Any:
     """A named tuple's fields are part of a signature, wherever they are declared."""
     return [*map(_spelled, part)] if isinstance(part, tuple) else getattr(part, "_fields", part)
-
-
-@cache
-def _digest(source: str | Path) -> bytes:
-    return hashlib.sha256(Path(source).read_bytes()).digest()
 
 
 def _folder() -> Path:
