@@ -96,6 +96,25 @@ def test_a_fault_in_a_kernel_is_raised():
         steps(0)
 
 
+KEYS = """
+import importlib, pkgutil, phylodsl.core
+from phylodsl.core.kernels import ROUTINES, loader
+
+for module in pkgutil.walk_packages(phylodsl.core.__path__, "phylodsl.core."):
+    if not module.name.endswith("compiler"):
+        importlib.import_module(module.name)
+for _, body in ROUTINES:
+    print(body.__name__, loader._ingredients(body))
+"""
+
+
+def test_every_kernel_has_one_key_in_every_process():
+    command = [sys.executable, "-c", KEYS]
+    first, second = (subprocess.check_output(command, text=True).splitlines() for _ in range(2))
+    assert len(first) > 50
+    assert first == second
+
+
 SCRIPT = """
 import sys
 from phylodsl.core.kernels import kernel

@@ -72,13 +72,13 @@ def _load(body: Callable[..., Any], signature: Signature, relaxed: bool) -> Entr
 def _ingredients(body: Callable[..., Any]) -> list[Any]:
     """Its bytecode, and the constants and routines that it names. Its file may have changed."""
     code = body.__code__
-    found: list[Any] = [code.co_code, code.co_consts, code.co_names, body.__defaults__]
+    found: list[Any] = [code.co_code, code.co_consts, code.co_names, code.co_varnames]
     for value in map(body.__globals__.get, code.co_names):
         if isinstance(value, FunctionType):
             found.append(_ingredients(unwrap(value)))
         elif isinstance(value, Number | tuple):
             found.append(value)
-    return found
+    return [*found, body.__defaults__]
 
 
 def _spelled(part: Any) -> Any:
