@@ -14,6 +14,7 @@ from phylodsl.core.learning.ml.patterns import patterns_of
 from phylodsl.core.learning.ml.process import Process
 from phylodsl.core.learning.ml.topology import topology_of
 from phylodsl.core.learning.ml.transitions import Transitions, ends
+from phylodsl.core.learning.ml.tree_kernels import SUBTREE, VARIED
 from phylodsl.core.met.model import Met
 from phylodsl.core.met.unobserved import set_aside
 from tests.shared import awkward_tree, star
@@ -28,8 +29,9 @@ def setting(tree, states, classes, unobserved="none", sites=700, seed=0):
     codes[rng.random(codes.shape) < 0.02] = states + 2
     data = replace(data, codes=codes, sets=(StateSet((0, 1), False),))
     weights = 1.0 * ~set_aside(data, unobserved)
-    machine = Machine(patterns_of(data, np.arange(len(data.taxa)), weights, unobserved))
     topology, numbers = topology_of(tree, [data.taxa.index(name) for name in tree.taxa])
+    patterns = patterns_of(data, np.arange(len(data.taxa)), weights, unobserved)
+    machine = Machine(patterns, topology.nodes)
     process = Process(states, "general", True, single_jump=classes == 1)
     start = process.start(rng.dirichlet([5] * states), np.ones(topology.nodes))
     changes = start.changes * rng.uniform(0.3, 2, start.changes.shape)
@@ -43,7 +45,7 @@ def setting(tree, states, classes, unobserved="none", sites=700, seed=0):
 def test_likelihood_is_the_double_precision_one(shape, states, classes, unobserved):
     tree = star(300) if shape == "star" else awkward_tree(25, np.random.default_rng(states))
     data, machine, state, numbers = setting(tree, states, classes, unobserved)
-    matrices = np.moveaxis(state.transitions().matrices[..., numbers], 3, 1).copy()
+    matrices = state.matrices()[numbers].swapaxes(0, 1).copy()
     roots = matrices[:, 0, 0].copy()
     matrices[:, 0] = np.eye(states)
     met = Met(tree, data.states, np.full(classes, 1 / classes), roots, matrices, unobserved)
@@ -54,12 +56,12 @@ def test_likelihood_is_the_double_precision_one(shape, states, classes, unobserv
 @pytest.mark.parametrize(("states", "classes"), [(2, 1), (2, 2), (5, 2)])
 def test_slopes_are_finite_differences(states, classes):
     _, machine, state, _ = setting(phylodsl.random_tree(7, seed=1), states, classes)
-    topology, matrices = state.topology, state.transitions().matrices
-    rising = programs.rising(topology)
-    slopes = machine.run(np.concatenate([rising, programs.counting(topology)]), matrices).slopes
+    topology, matrices = state.topology, state.matrices()
+    rising = programs.whole_tree(topology)
+    slopes = machine.run(programs.whole_tree(topology, True, counts=True), matrices).slopes
     for edge in set(range(topology.nodes)) - {topology.root}:
         nudge = np.zeros(matrices.shape)
-        nudge[-1, 1, :2, edge] = 2e-4, -2e-4
+        nudge[edge, -1, 1, :2] = 2e-4, -2e-4
         up, down = (machine.run(rising, matrices + side * nudge).scores[0] for side in (1, -1))
         assert (up - down) / 2 == pytest.approx((slopes * nudge).sum(), rel=0.01, abs=5e-4)
 
@@ -68,49 +70,53 @@ def test_slopes_are_finite_differences(states, classes):
 @pytest.mark.parametrize("scale", [1e-5, 0.1, 3.0])
 def test_transitions_and_histories_match_scipy(states, scale):
     rng = np.random.default_rng(states)
-    changes, slopes = scale * rng.random((states * (states - 1), 1)), rng.random((states, states))
+    changes, slopes = scale * rng.random((1, states * (states - 1))), rng.random((states, states))
     transitions = Transitions(states, changes, np.array([1.5]), single_jump=False)
     generator = np.zeros((states, states))
-    generator[ends(states)] = 1.5 * changes[:, 0]
+    generator[ends(states)] = 1.5 * changes[0]
     generator -= np.diag(generator.sum(1))
-    assert transitions.matrices[0, ..., 0] == pytest.approx(expm(generator), rel=1e-6)
+    assert transitions.matrices[0, 0] == pytest.approx(expm(generator), rel=1e-6)
     inner = expm_frechet(generator.T, slopes)[1]
-    jumps, exposure = transitions.histories(slopes[None, :, :, None])
-    assert jumps[0, :, 0] == pytest.approx((generator * inner)[ends(states)], rel=1e-5)
-    assert exposure[0, :, 0] == pytest.approx(inner.diagonal()[ends(states)[0]], rel=1e-5)
+    jumps, exposure = transitions.histories(slopes[None, None])
+    assert jumps[0, 0] == pytest.approx((generator * inner)[ends(states)], rel=1e-5)
+    assert exposure[0, 0] == pytest.approx(inner.diagonal()[ends(states)[0]], rel=1e-5)
 
 
 def every_move(topology):
-    nodes = np.arange(2 * topology.nodes)
-    groups, walks = [moves.interchanges(topology, nodes)], moves.first_steps(topology, nodes)[0]
-    while len((walks := walks.extended()).subtrees):
-        groups.append(walks.take(walks.targets != topology.root))
-    return moves.joined(groups)
+    walks, alike = moves.first_steps(topology, np.arange(2 * topology.nodes))
+    groups = [walks[alike == walks[:, SUBTREE]]]
+    while len(walks := moves.extended(topology, walks, np.zeros(len(walks)), -1.0, 999)):
+        groups.append(walks)
+    return np.concatenate(groups)
 
 
 @pytest.mark.parametrize("stored", [True, False])
 @pytest.mark.parametrize(("states", "classes"), [(2, 1), (2, 3), (4, 2)])
 def test_a_moves_gain_is_that_of_making_it(states, classes, stored, monkeypatch):
     if not stored:
-        monkeypatch.setattr(Machine, "stored", lambda *_: None)
+        monkeypatch.setattr(Machine, "store", lambda *_: None)
     _, machine, state, _ = setting(phylodsl.random_tree(8, seed=states), states, classes)
     topology, process = state.topology, state.process
 
     def objective(state):
-        penalties = process.edge_penalties(*state.parameters[:2])
+        penalties = process.measures(*state.parameters[:2])[1]
         return (
             fitting.log_likelihood(machine, state) + np.delete(penalties, state.topology.root).sum()
         )
 
-    all_moves = every_move(topology)
-    gains, edges = judging.Judge(machine, state).refine(all_moves)
+    all_moves, judge = every_move(topology), judging.Judge(machine, state)
+    gains, edges = judge.refine(all_moves)
+    screened, guesses = judge.screen(all_moves)[0], judge._guess(all_moves).reshape(edges.shape)
     assert len(gains) > 80
-    for index, gain in enumerate(gains):
-        move, changes = all_moves.take([index]), state.parameters.changes.copy()
-        changes[:, move.varied] = edges[:, [index]]
-        after = move.made()
+    for index, move in enumerate(all_moves):
+        changes = state.parameters.changes.copy()
+        after = moves.rearranged(topology, move[None]).topology
         moved = fitting.State(after, process, state.parameters._replace(changes=changes))
-        assert objective(moved) - objective(state) == pytest.approx(gain, abs=0.01)
+        changes[move[:VARIED]] = edges[index]
+        assert objective(moved) - objective(state) == pytest.approx(gains[index], abs=0.01)
+        changes[move[:VARIED]] = guesses[index]
+        after, before = (fitting.log_likelihood(machine, each) for each in (moved, state))
+        assert after - before == pytest.approx(screened[index], abs=0.01)
 
 
 def test_patterns_merge_equal_columns_and_keep_their_weight():

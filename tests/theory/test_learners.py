@@ -11,7 +11,7 @@ import phylodsl
 from phylodsl.core import parallel
 from phylodsl.core.characters import Columns
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.learning.start import starting_tree
+from phylodsl.core.learning.ml.starts import starting_tree
 from phylodsl.formats.newick import tree_from_text
 from tests.shared import awkward_tree, caterpillar
 from tests.theory.helpers import drifting_met, matrix, splits, variation

@@ -1,16 +1,18 @@
 """Fitting the parameters of one topology by accelerated EM."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phylodsl.core.arrays import Floats, Nodes
+from phylodsl.core.arrays import Floats
 from phylodsl.core.learning.ml import programs
 from phylodsl.core.learning.ml.acceleration import Accelerator
 from phylodsl.core.learning.ml.machine import Machine
-from phylodsl.core.learning.ml.process import WEAK_CONCENTRATION, Parameters, Process, pooled
+from phylodsl.core.learning.ml.process import WEAK_CONCENTRATION, Parameters, Process
 from phylodsl.core.learning.ml.topology import Topology
-from phylodsl.core.learning.ml.transitions import LEAST, Histories, Transitions
+from phylodsl.core.learning.ml.transition_kernels import LEAST
+from phylodsl.core.learning.ml.transitions import Transitions
 from phylodsl.core.notes import progress
 
 ROUGH = 1e-3
@@ -28,27 +30,35 @@ class State:
     log_likelihood: float = -np.inf
     objective: float = -np.inf
     """The log-likelihood with the priors' penalty."""
-    histories: Histories | None = None
+    histories: Floats | None = None
+    """The expected jumps and exposures of all the classes together, by edge and change."""
     converged: bool = False
 
-    def transitions(self) -> Transitions:
-        """The root's edge draws its state, whatever lies above."""
-        changes, _, root, rates = self.parameters
-        transitions = self.process.transitions(changes, rates)
-        transitions.matrices[..., self.topology.root] = np.maximum(root, LEAST)
-        identity = np.maximum(np.eye(len(root)), LEAST)
-        transitions.matrices[..., self.topology.joints] = identity[..., None]
-        return transitions
+    def matrices(self) -> Floats:
+        return _transitions(self.topology, self.process, self.parameters).matrices
+
+    def lengths(self) -> Floats:
+        """Of the edges, as multiples of the typical one."""
+        lengths: Floats = self.process.measures(*self.parameters[:2])[0]
+        return lengths
+
+
+def _transitions(topology: Topology, process: Process, now: Parameters) -> Transitions:
+    """The root's edge draws its state, whatever lies above."""
+    transitions = process.transitions(now.changes, now.rates)
+    transitions.matrices[topology.root] = np.maximum(now.root, LEAST)
+    if len(joints := transitions.matrices[topology.joints]):
+        joints[:] = np.maximum(np.eye(process.states), LEAST)
+    return transitions
 
 
 def noise(machine: Machine, topology: Topology) -> float:
     """About how far single precision can put a log-likelihood out."""
-    return float(5e-8 * machine.weights.sum() * np.sqrt(topology.nodes))
+    return 5e-8 * machine.columns * math.sqrt(topology.nodes)
 
 
 def log_likelihood(machine: Machine, state: State) -> float:
-    rising, matrices = programs.rising(state.topology), state.transitions().matrices
-    return machine.expect_unseen(rising, matrices) + float(machine.run(rising, matrices).scores[0])
+    return float(machine.run(programs.whole_tree(state.topology), state.matrices()).scores[0])
 
 
 def fitted(machine: Machine, state: State, tolerance: float = ROUGH, most: int = 200) -> State:
@@ -57,40 +67,29 @@ def fitted(machine: Machine, state: State, tolerance: float = ROUGH, most: int =
     On a flat ridge, as towards a saturated edge, it is enough that many steps gain no more.
     """
     topology, process, now = state.topology, state.process, state.parameters
-    rising, enough = programs.rising(topology), tolerance * topology.nodes
-    program = np.concatenate([rising, programs.counting(topology)])
-    accelerator = Accelerator(1, len(now.logs()), noise(machine, topology))
-    best, earlier = replace(state, objective=-np.inf), -np.inf
+    program, enough = programs.whole_tree(topology, True, counts=True), tolerance * topology.nodes
+    slack, only = noise(machine, topology), np.zeros(1, np.int64)
+    accelerator = Accelerator(1, len(now.flat()), slack)
+    best, earlier = State(topology, process, now), -np.inf
     for turn in range(1, most + 1):
         progress("fitting the edges", turn)
-        state, seen, at_root = _expected(machine, State(topology, process, now), rising, program)
-        point, image = now.logs(), process.better(now, seen, at_root).logs()
-        events = _events(process, seen, at_root)
-        if state.objective >= best.objective - accelerator.slack:
-            best = state
-            if (events * (image - point) ** 2).sum() / 2 < enough:
-                return replace(best, converged=True)
+        transitions = _transitions(topology, process, now)
+        scores, _, slopes = machine.run(program, transitions.matrices)
+        at_root = slopes[topology.root].sum((0, 1))
+        slopes[topology.root] = slopes[topology.joints] = 0
+        step, histories, penalty = process.step(now, transitions.histories(slopes), at_root)
+        points, promises = accelerator.advance(only, step[:, None], values := scores + penalty)
+        if values[0] >= best.objective - slack:
+            converged = bool(promises[0] / 2 < enough)
+            best = State(topology, process, now, scores[0], values[0], histories, converged)
+            if converged:
+                break
         if turn % _PATIENCE == 0:
             if best.objective < earlier + _PATIENCE * enough:
                 return replace(best, converged=noise(machine, topology) < 1e-3 * machine.sites)
             earlier = best.objective
-        values = np.array([state.objective])
-        now = now.from_logs(accelerator.advance(point[None], image[None], values, events[None])[0])
+        now = now.from_flat(points[0])
     return best
-
-
-def _expected(
-    machine: Machine, state: State, rising: Nodes, program: Nodes
-) -> tuple[State, Histories, Floats]:
-    """The expectation step: the state with its scores, the histories and the root's states."""
-    topology, now, transitions = state.topology, state.parameters, state.transitions()
-    offset = machine.expect_unseen(rising, transitions.matrices)
-    scores, _, slopes = machine.run(program, transitions.matrices)
-    at_root = slopes[..., topology.root].sum((0, 1)) * now.root
-    slopes[..., topology.root] = slopes[..., topology.joints] = 0
-    seen, likelihood = transitions.histories(slopes), float(scores[0]) + offset
-    objective = likelihood + state.process.penalty(now)
-    return State(topology, state.process, now, likelihood, objective, seen), seen, at_root
 
 
 def loosely(machine: Machine, state: State) -> State:
@@ -117,22 +116,15 @@ def settled(machine: Machine, state: State, tolerance: float = ROUGH) -> State:
 
 def free_parameters(state: State, edges: int) -> int:
     """With `edges` identifiable edges. A shrunk deviation counts by the data's share in it."""
-    process, (changes, _, root, rates) = state.process, state.parameters
+    process, (changes, typical, root, rates) = state.process, state.parameters
     if process.model == "symmetric":
         return edges + len(rates) - 1
     wide = len(root) - 1 + len(rates) - 1
     if process.model == "stationary":
-        return edges + len(changes) // 2 - 1 + wide
-    own = edges * (len(changes) - 1)
+        return edges + len(typical) // 2 - 1 + wide
+    own = edges * (len(typical) - 1)
     if process.shrunk and state.histories is not None:
-        expected = pooled(state.histories, rates)[1] * changes
+        expected = state.histories[1] * changes
         shares = expected / (expected + process.concentration)
-        own = min(own, len(changes) - 1 + round(float((shares.sum(0) - shares.max(0)).sum())))
+        own = min(own, len(typical) - 1 + round(float((shares.sum(1) - shares.max(1)).sum())))
     return edges + own + wide
-
-
-def _events(process: Process, seen: Histories, at_root: Floats) -> Floats:
-    """The expected events behind each parameter: the curvature of EM's bound in its logarithm."""
-    edges = seen.jumps.sum(0) + process.shape
-    wide = np.ones(len(edges))
-    return np.concatenate([edges.ravel(), wide, at_root + 1, seen.jumps.sum((1, 2)) + 1])

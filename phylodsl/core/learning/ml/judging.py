@@ -1,15 +1,16 @@
 """What a move would gain, with the five edges around it guessed or fitted and the rest held."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from phylodsl.core.arrays import Bools, Floats, Nodes
+from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.learning.ml import programs
 from phylodsl.core.learning.ml.acceleration import Accelerator
 from phylodsl.core.learning.ml.fitting import State
-from phylodsl.core.learning.ml.machine import Machine, Store
-from phylodsl.core.learning.ml.moves import VARIED, Moves
-from phylodsl.core.learning.ml.process import bounded, pooled
-from phylodsl.core.learning.ml.transitions import Transitions
+from phylodsl.core.learning.ml.machine import Machine, Outcome, Store
+from phylodsl.core.learning.ml.process import bounded
+from phylodsl.core.learning.ml.tree_kernels import VARIED, guess_edges
 
 LEAST_GAIN = 0.02
 _MOST_TURNS = 12
@@ -23,88 +24,83 @@ class Judge:
 
     def __init__(self, machine: Machine, state: State) -> None:
         self.machine, self.state, self.topology = machine, state, state.topology
-        self.rising, self.matrices = programs.rising(self.topology), state.transitions().matrices
-        machine.expect_unseen(self.rising, self.matrices)
+        self.matrices = state.matrices()
+        self.store = self._stored(programs.tree_slots(self.topology), True)
+        """All the tree's messages, if there is room. Else each run works out those it needs."""
         changes, typical = state.parameters[:2]
-        self.penalties = state.process.edge_penalties(changes, typical)
+        self.penalties = state.process.measures(changes, typical)[1]
         self.penalties[self.topology.root] = 0
         # EM multiplies, so a new edge starts with enough length to grow from.
-        self.shortest = typical * min(0.1, 10 / (machine.sites * typical.mean()))
+        self.shortest = min(0.1, 10 * len(typical) / (machine.sites * typical.sum()))
+        self.batch = 1 + _BATCH_ENTRIES // (VARIED * self.matrices[0].size)
 
-    def screen(self, moves: Moves) -> tuple[Floats, Floats]:
-        """The gains with guessed edges, and their standard errors."""
-        gains, spreads = zip(*map(self._screen, self._batches(moves)), strict=True)
-        return np.concatenate(gains), np.concatenate(spreads)
+    def screen(self, moves: Ints) -> tuple[Floats, Floats]:
+        """The gains with guessed edges, and their variances."""
+        return self._in_batches(self._screen, moves)
 
-    def refine(self, moves: Moves) -> tuple[Floats, Floats]:
+    def refine(self, moves: Ints) -> tuple[Floats, Floats]:
         """The gains with fitted edges, and those edges. Hopeless moves drop out on the way."""
-        gains, edges = zip(*map(self._refine, self._batches(moves)), strict=True)
-        return np.concatenate(gains), np.concatenate(edges, axis=1)
+        return self._in_batches(self._refine, moves)
 
-    def _batches(self, moves: Moves) -> list[Moves]:
-        size = 1 + _BATCH_ENTRIES // (VARIED * self.matrices[..., 0].size)
-        return [moves.take(slice(at, at + size)) for at in range(0, len(moves), size)]
+    def _in_batches(
+        self, judge: Callable[[Ints], tuple[Floats, Floats]], moves: Ints
+    ) -> tuple[Floats, Floats]:
+        if len(moves) <= self.batch:
+            return judge(moves)
+        parts = [judge(moves[at : at + self.batch]) for at in range(0, len(moves), self.batch)]
+        gains, more = map(np.concatenate, zip(*parts, strict=True))
+        return gains, more
 
-    def _screen(self, moves: Moves) -> tuple[Floats, Floats]:
-        rows = programs.flattened(programs.regions(moves, counts=False))
-        matrices = self._matrices(self._guess(moves), moves.roots)[0]
-        outcome = self.machine.run(np.concatenate([self._prefix(moves), rows]), matrices)
-        return outcome.scores[1:], outcome.spreads[1:]
+    def _screen(self, moves: Ints) -> tuple[Floats, Floats]:
+        changes, rates = self._guess(moves), self.state.parameters.rates
+        varied = self.state.process.transitions(changes, rates).matrices
+        scores, squares, _ = self._run(moves, varied, self.store, fitting=False)
+        return scores[1:], squares[1:]
 
-    def _refine(self, moves: Moves) -> tuple[Floats, Floats]:
-        topology, changes = self.topology, self._guess(moves)
-        rows, prefix = programs.regions(moves, counts=True), self._prefix(moves)
-        store = self.machine.stored(prefix, self.matrices, programs.inputs(topology, rows))
-        roots, before = moves.roots, self.penalties[moves.varied].sum(1)
-        gains, fits, alive = np.full(len(rows), -np.inf), changes.copy(), np.arange(len(rows))
-        accelerator = Accelerator(len(rows), VARIED * len(changes), 1e-3)
+    def _refine(self, moves: Ints) -> tuple[Floats, Floats]:
+        process, held, store = self.state.process, self.state.parameters, self.store
+        if store is None:
+            program, falls = programs.regions(self.topology, moves, True)
+            store = self._stored(programs.inputs(self.topology, program), falls)
+        points = self._guess(moves).reshape(len(moves), -1)
+        before = self.penalties[moves[:, :VARIED]].sum(1)
+        gains, fits, alive = np.full(len(moves), -np.inf), points.copy(), np.arange(len(moves))
+        accelerator = Accelerator(*points.shape, 1e-3)
         for turn in range(_MOST_TURNS):
-            program = programs.renumbered(topology, rows[alive])
-            program = program if store else np.concatenate([prefix, program])
-            values, points, images, events = self._step(program, store, changes, roots[alive])
-            values -= before[alive]
+            changes = points.reshape(-1, len(held.typical))
+            transitions = process.transitions(changes, held.rates)
+            scores, _, slopes = self._run(moves[alive], transitions.matrices, store, fitting=True)
+            seen = transitions.histories(slopes[self.topology.nodes :])
+            step = process.edges_step(changes, held, seen).reshape(3, *points.shape)
+            penalties = process.measures(changes, held.typical)[1].reshape(-1, VARIED).sum(1)
+            values = scores[1:] + penalties - before[alive]
             better = values > gains[alive]
-            gains[alive[better]], fits[:, alive[better]] = values[better], changes[:, better]
-            promise = (events * (images - points) ** 2).sum(1)
-            hopeful = (gains[alive] + _HOPE * promise > LEAST_GAIN) | (turn == 0)
-            going = hopeful & (promise > _DONE * np.maximum(gains[alive], LEAST_GAIN))
-            if not going.any():
+            fits[alive[better]] = points[better]
+            gains[alive] = best = np.fmax(gains[alive], values)
+            points, promises = accelerator.advance(alive, step, values)
+            going = promises > _DONE * np.maximum(best, LEAST_GAIN)
+            if turn:
+                going &= best + _HOPE * promises > LEAST_GAIN
+            points, alive = points[going], alive[going]
+            if not len(alive):
                 break
-            points = accelerator.advance(points, images, values, events)[going]
-            accelerator.keep(going)
-            alive = alive[going]
-            changes = bounded(np.exp(points)).reshape(len(alive), -1, VARIED).swapaxes(0, 1).copy()
-        return gains, fits
+        return gains, fits.reshape(len(moves), VARIED, -1)
 
-    def _step(
-        self, program: Nodes, store: Store | None, changes: Floats, roots: Bools
-    ) -> tuple[Floats, ...]:
-        """One step of EM: each move's value, then its logarithms, their update and their events."""
-        process, (_, typical, _, rates) = self.state.process, self.state.parameters
-        changes[:, roots] = typical[:, None]
-        matrices, transitions = self._matrices(changes, roots)
-        scores, _, slopes = self.machine.run(program, matrices, store)
-        seen = transitions.histories(slopes[..., self.topology.nodes :] * ~roots.ravel())
-        flat, (jumps, exposure) = changes.reshape(len(changes), -1), pooled(seen, rates)
-        updated = bounded(process.better_edges(flat, typical, jumps, exposure))
-        values = scores[1:] + process.edge_penalties(flat, typical).reshape(-1, VARIED).sum(1)
-        return values, *map(_by_move, (np.log(flat), np.log(updated), jumps + process.shape))
+    def _guess(self, moves: Ints) -> Floats:
+        """A row for each varied edge of each move."""
+        changes, typical = self.state.parameters[:2]
+        guess = np.empty((len(moves), VARIED, len(typical)))
+        guess_edges(moves, self.topology.root, changes, typical, self.shortest, guess)
+        return bounded(guess.reshape(-1, len(typical)))
 
-    def _guess(self, moves: Moves) -> Floats:
-        changes = self.state.parameters.changes
-        return bounded(moves.first_guess(changes, self.shortest))
+    def _run(self, moves: Ints, varied: Floats, store: Store | None, fitting: bool) -> Outcome:
+        program, falls = programs.regions(self.topology, moves, fitting)
+        if store is None:
+            program = program.after(programs.whole_tree(self.topology, falls))
+        return self.machine.run(program, np.concatenate([self.matrices, varied]), store)
 
-    def _prefix(self, moves: Moves) -> Nodes:
-        return np.concatenate([self.rising, programs.falling(moves)])
-
-    def _matrices(self, changes: Floats, roots: Bools) -> tuple[Floats, Transitions]:
-        """The tree's, followed by those of the varied edges."""
-        flat = changes.reshape(len(changes), -1)
-        transitions = self.state.process.transitions(flat, self.state.parameters.rates)
-        transitions.matrices[..., roots.ravel()] = self.matrices[..., [self.topology.root]]
-        return np.concatenate([self.matrices, transitions.matrices], 3), transitions
-
-
-def _by_move(values: Floats) -> Floats:
-    """From `[change, move × varied edge]` to a row for each move."""
-    return values.reshape(len(values), -1, VARIED).swapaxes(0, 1).reshape(-1, VARIED * len(values))
+    def _stored(self, slots: Ints, falls: Ints | bool) -> Store | None:
+        store = self.machine.store(slots, len(self.state.parameters.rates))
+        if store is not None:
+            self.machine.run(programs.whole_tree(self.topology, falls), self.matrices, store)
+        return store

@@ -6,127 +6,107 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylodsl.core.arrays import Bytes, Floats, Ints, Nodes, Singles
-from phylodsl.core.learning.ml.machine_kernels import COUNT, ONES, ROWS, SCORE, interpret
+from phylodsl.core.arrays import Floats, Ints, Singles
+from phylodsl.core.learning.ml.machine_kernels import ROWS, interpret
+from phylodsl.core.learning.ml.operations import ONES
 from phylodsl.core.learning.ml.patterns import PIECES, Patterns
+from phylodsl.core.learning.ml.programs import Program, slots
 from phylodsl.core.parallel import jobs, parallel_map
 
-# The work of one call, in operations on a block of one ratio: 0.2 ms to 0.2 s or so.
-_LEAST_WORK, _MOST_WORK = 2**11, 2**21
-_STORE_BYTES = 2**26
+# The work of one call, in operations on one ratio: 0.1 ms to 0.2 s or so.
+_LEAST_WORK, _MOST_WORK = 2**20, 2**30
+_STORE_BYTES = 3 * 2**25
 
 
 class Outcome(NamedTuple):
     scores: Floats
     """The tree's log-likelihood, and then the gain of each rearranged region."""
-    spreads: Floats
-    """The root of the sum of squares of each score's sites: about its standard error."""
+    squares: Floats
+    """The sum of squares of each gain's sites: about its variance."""
     slopes: Floats
-    """The derivatives by `matrices[class, above, below, edge]`."""
+    """The derivatives by `matrices[edge, class, above, below]`."""
 
 
 class Store(NamedTuple):
-    slots: Ints
-    values: Singles
+    """Messages that outlast a run, at every site."""
 
-
-_NO_STORE = Store(np.empty(0, np.int64), np.empty((0, 0, 0), np.float32))
+    places: Ints
+    """Of each slot: ~place in `messages[block]` if it is kept, else its own number."""
+    messages: Singles
+    posteriors: Singles
 
 
 class Machine:
-    """Holds the patterns, the expected numbers of the unseen ones, and each thread's messages."""
+    """Holds the patterns, and room for messages. A run sets the weights of the unseen columns."""
 
-    def __init__(self, patterns: Patterns) -> None:
+    def __init__(self, patterns: Patterns, nodes: int) -> None:
         self.patterns = patterns
-        self.weights = patterns.weights.copy()
         self.sites = float(patterns.weights.sum(dtype=np.float64))
-        self._local = threading.local()
+        self._slots = slots(nodes) + 2  # The last two are the interpreter's own.
+        self._spaces: dict[int, tuple[tuple[Singles, Singles], Store]] = {}
+        self._room = np.empty(0, np.float32)
 
-    def expect_unseen(self, rising: Nodes, matrices: Floats) -> float:
-        """Weigh the unseen columns for this model, whose upward pass is `rising`.
+    @property
+    def columns(self) -> float:
+        """The sites, with as many unseen ones as the last run expected."""
+        return float(self.patterns.weights.sum())
 
-        Returns what turns the tree's score into the log-likelihood given that they are unseen.
-        """
-        # The score sums over the classes, and over the states above the root.
-        patterns, mixing = self.patterns, np.log(len(matrices) * self.patterns.states)
-        if not patterns.excluded:
-            return float(-self.sites * mixing)
-        weightless = np.zeros_like(patterns.unseen[:, 0], np.float32)
-        totals = self._run(rising, matrices, patterns.unseen, weightless)[1]
-        size = len(patterns.layouts) * patterns.excluded
-        logs = totals.ravel()[:size].reshape(-1, patterns.excluded)
-        chances = np.exp(logs - mixing)
-        seen = np.maximum(1 - chances.sum(1), 1e-6)
-        self.weights.ravel()[:size] = (chances * (patterns.layouts / seen)[:, None]).ravel()
-        unseen = (self.weights.ravel()[:size] * logs.ravel()).sum()
-        return float(-self.sites * mixing - unseen - (patterns.layouts * np.log(seen)).sum())
-
-    def run(self, program: Nodes, matrices: Floats, store: Store | None = None) -> Outcome:
-        """A store supplies the messages and posteriors that it holds."""
-        return self._run(program, matrices, self.patterns.cells, self.weights, store)[0]
-
-    def stored(self, program: Nodes, matrices: Floats, slots: Ints) -> Store | None:
-        """What the program leaves in these slots at every site; None if that is too much."""
-        classes, states = matrices.shape[:2]
-        blocks, width = self.weights.shape
-        shape = blocks, len(slots) + 1, classes * (1 if states == 2 else states) * width
-        if 4 * math.prod(shape) > min(
-            max(_STORE_BYTES, 4 * self.patterns.cells.size), 4 * _STORE_BYTES
-        ):
-            return None
-        store = Store(slots, _aligned(*shape))
-        self._run(program, matrices, self.patterns.cells, self.weights, store, saving=True)
-        return store
-
-    def _run(
-        self,
-        program: Nodes,
-        matrices: Floats,
-        cells: Bytes,
-        weights: Singles,
-        store: Store | None = None,
-        saving: bool = False,
-    ) -> tuple[Outcome, Floats]:
-        patterns, singles = self.patterns, np.ascontiguousarray(matrices, np.float32)
-        kept, values = store or _NO_STORE
-        (blocks, width), (classes, states) = weights.shape, matrices.shape[:2]
-        kinds, targets = program[:, 0], program[:, 1]
-        slots = int(targets[kinds < COUNT].max()) + 1
-        results = int(targets[kinds == SCORE].max(initial=0)) + 1
-        shape = matrices.shape if (kinds == COUNT).any() else (0, 0, 0, 0)
-        cost = len(program) * classes * (1 if states == 2 else states**2 // 3)
-        shares = min(PIECES, blocks * cost // (2 * _LEAST_WORK) * 2)
-        pieces = min(blocks, max(shares, blocks * cost // _MOST_WORK, 1))
-        totals = np.empty((blocks, width))
+    def run(self, program: Program, matrices: Floats, store: Store | None = None) -> Outcome:
+        """The slots that a store keeps are read and written there."""
+        singles = matrices.astype(np.float32)
+        blocks, (_, classes, states, _) = len(self.patterns.cells), matrices.shape
 
         def piece(number: int) -> tuple[Floats, Floats]:
-            own = slice(blocks * number // pieces, blocks * (number + 1) // pieces)
-            sums = np.zeros((2, results)), np.zeros(shape)
-            data = cells[own], weights[own], patterns.permitted
-            messages, work = self._workspace(slots, classes, width)
-            space = messages, work, (messages.reshape(len(messages), -1), work.reshape(ROWS, -1))
-            interpret(
-                program, *data, singles, *space, totals[own], *sums, kept, values[own], saving
+            scores = np.zeros((2, program.scores))
+            slopes = np.zeros(matrices.shape if program.counts else (0, 0, 0, 0))
+            space, unstored = self._space(classes)
+            own = blocks * number // pieces, blocks * (number + 1) // pieces
+            data = self.patterns, singles, *space, store or unstored
+            interpret(program.operations, *own, *data, scores, slopes)
+            return scores, slopes
+
+        work = len(program.operations) * self.patterns.weights.size * classes * (states**2 // 3)
+        shares = min(PIECES, work // (2 * _LEAST_WORK) * 2)
+        pieces = min(blocks, max(shares, work // _MOST_WORK, 1))
+        if pieces == 1:
+            scores, slopes = piece(0)
+            return Outcome(scores[0], scores[1], slopes)
+        total: list[Floats] = []
+        for start in range(0, pieces, PIECES * jobs()):  # In rounds, to bound the memory for sums.
+            for sums in parallel_map(piece, range(start, min(pieces, start + PIECES * jobs()))):
+                total = [*map(np.add, total, sums, total)] or [*sums]
+        return Outcome(total[0][0], total[0][1], total[1])
+
+    def store(self, kept: Ints, classes: int) -> Store | None:
+        """Room for these slots, in place of the last store; None if that is too much."""
+        blocks, message = len(self.patterns.cells), self._message(classes)
+        size = blocks * len(kept) * math.prod(message)
+        if 4 * size > min(max(_STORE_BYTES, 4 * self.patterns.cells.size), 3 * _STORE_BYTES):
+            return None
+        if size > len(self._room):
+            self._room = _aligned(size)
+        places = np.arange(self._slots)
+        places[kept] = ~np.arange(len(kept))
+        posteriors = np.empty((blocks, classes, message[-1]), np.float32)
+        return Store(places, self._room[:size].reshape(blocks, -1, *message), posteriors)
+
+    def _message(self, classes: int) -> tuple[int, ...]:
+        states, width = self.patterns.permitted.shape[1], self.patterns.cells.shape[2]
+        return (classes, width) if states == 2 else (classes, states, width)
+
+    def _space(self, classes: int) -> tuple[tuple[Singles, Singles], Store]:
+        """This thread's messages and work, and a store that keeps nothing."""
+        found = self._spaces.get(threading.get_ident())
+        if found is None or found[0][0].shape[1] != classes:
+            message = self._message(classes)
+            messages, work = (
+                _aligned(self._slots, *message),
+                _aligned(ROWS + 1, classes, message[-1]),
             )
-            return sums
-
-        scores, slopes = np.zeros((2, results)), np.zeros(shape)
-        for start in range(0, pieces, 4 * jobs()):  # In rounds, which bounds the memory for sums.
-            for sums in parallel_map(piece, range(start, min(pieces, start + 4 * jobs()))):
-                scores += sums[0]
-                slopes += sums[1]
-        return Outcome(scores[0], np.sqrt(scores[1]), slopes), totals
-
-    def _workspace(self, slots: int, classes: int, width: int) -> tuple[Singles, Singles]:
-        spaces: dict[int, tuple[Singles, Singles]] = vars(self._local).setdefault("spaces", {})
-        space, states = spaces.get(width), self.patterns.states
-        if space is None or len(space[0]) < slots or space[0].shape[1] != classes:
-            message = (classes, width) if states == 2 else (classes, states, width)
-            # With room for the slots that moves need, which costs nothing until they are written.
-            messages = _aligned(max(slots, 3 * self.patterns.cells.shape[1]) + 64, *message)
             messages[ONES] = 1
-            space = spaces[width] = messages, _aligned(ROWS, classes, width)
-        return space
+            unstored = Store(np.arange(self._slots), messages[None], work[ROWS:])
+            found = self._spaces[threading.get_ident()] = (messages, work), unstored
+        return found
 
 
 def _aligned(*shape: int) -> Singles:

@@ -1,6 +1,6 @@
 """The data as the machine reads them: distinct columns with weights, in blocks."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,30 +16,24 @@ PIECES = 8
 """Into how many pieces a long computation is cut, whatever the number of threads."""
 _WIDTH = 512  # Of a block: enough sites to fill the vector units, few enough to stay in cache.
 _VECTOR = 32  # Sites that one turn of a compiled loop takes.
-_STRIDE = 8 * _WIDTH
+_STRIDE, _GATHERED = 4096, 4  # The columns, and the blocks, that a thread takes at a time.
+_WIDTH2 = 256
 
 
-@dataclass(frozen=True)
-class Patterns:
+class Patterns(NamedTuple):
     """`cells[block, taxon, site]` is a state, the number of states if missing, or a set above that.
 
-    Under a condition the first columns are those that could not be seen: for each layout of
-    missing cells, one for each excluded state. EM gives them their expected numbers as weights.
+    Under a condition each block begins with columns that could not be seen: for each of its layouts
+    of missing cells, one for each excluded state. EM gives them their expected numbers as weights.
     """
 
     cells: Bytes
     weights: Singles
     permitted: Singles
-    unseen: Bytes
-    """The corner of `cells` that holds those columns."""
     layouts: Floats
-    """The weight of the observed columns with each layout of missing cells."""
+    """`[block, layout]`: the weight of the observed columns with that layout of missing cells."""
     excluded: int
     """How many constant columns the condition rules out for a layout."""
-
-    @property
-    def states(self) -> int:
-        return int(self.permitted.shape[1])
 
 
 def patterns_of(data: Characters, rows: Ints, weights: Floats, unobserved: Unobserved) -> Patterns:
@@ -51,39 +45,39 @@ def patterns_of(data: Characters, rows: Ints, weights: Floats, unobserved: Unobs
             f" and there are {len(data.sets):,}",
             "merge states with recode(...), or use binarize(...)",
         )
-    codes = np.ascontiguousarray(data.codes, np.uint8).view()
-    codes.flags.writeable = False  # So that the kernels have one signature.
+    codes = np.ascontiguousarray(data.codes, np.uint8)
     table = np.arange(len(data.permitted), dtype=np.uint8)
     table[data.permitted.all(1)] = states
     columns, counts = _distinct(codes, rows, weights, 0, 255)
-    unseen, layouts, excluded = _unseen(data.states, codes, rows, weights, unobserved)
+    constant = np.array(_excluded(data.states, unobserved), np.uint8)
+    examples, layouts = columns[:0], counts[:0]
+    if len(constant):
+        examples, layouts = _distinct(codes, rows, weights, states - 1, states)
+    blocks = _blocks(len(columns) + len(layouts) * len(constant), states)
+    unseen = _dealt(examples, blocks).repeat(len(constant), 1)
     front = unseen.shape[1]
-    chosen = _blocks(np.concatenate([np.zeros(front, np.int64), columns]))
-    blocks, width = chosen.shape
+    width = -(-(front - len(columns) // -blocks) // _VECTOR) * _VECTOR
+    chosen = np.hstack([unseen, _dealt(columns, blocks, width - front)])
     cells = np.empty((blocks, len(rows), width), np.uint8)
-    parallel_map(
-        lambda at: gather(codes, rows, chosen[at : at + 8], table, cells[at : at + 8]),
-        range(0, blocks, 8),
-    )
-    for at in range(0, front, width):
-        cells[at // width, :, : min(width, front - at)] = unseen[:, at : at + width]
-    padded = _blocks(np.concatenate([np.zeros(front), counts], dtype=np.float32))
-    corner = np.ascontiguousarray(cells[: -(-front // width), :, : _rounded_up(front)])
-    return Patterns(cells, padded, data.permitted.astype(np.float32), corner, layouts, excluded)
+
+    def fill(at: int) -> None:
+        own = cells[at : at + _GATHERED]
+        gather(codes, rows, chosen[at : at + _GATHERED], table, own)
+        filling = np.resize(constant, front)
+        own[:, :, :front] = np.where(own[:, :, :front] >= states, np.uint8(states), filling)
+
+    parallel_map(fill, range(0, blocks, _GATHERED))
+    padded = np.zeros((blocks, width), np.float32)
+    padded[:, front:] = _dealt(counts, blocks, width - front)
+    permitted = data.permitted.astype(np.float32)
+    return Patterns(cells, padded, permitted, _dealt(layouts, blocks), len(constant))
 
 
-def _unseen(
-    labels: tuple[str, ...], codes: Bytes, rows: Ints, weights: Floats, unobserved: Unobserved
-) -> tuple[Bytes, Floats, int]:
-    """The columns that the condition rules out, and the `layouts` and `excluded` of Patterns."""
-    if unobserved == "none":
-        return np.empty((len(rows), 0), np.uint8), np.empty(0), 0
-    states = len(labels)
-    constant = np.array([absent_state(labels)] if unobserved == "absent" else range(states), "u1")
-    examples, layouts = _distinct(codes, rows, weights, states - 1, states)
-    missing = codes[:, examples][rows] >= states
-    unseen = np.where(missing[:, :, None], np.uint8(states), constant)
-    return unseen.reshape(len(rows), -1), layouts, len(constant)
+def _excluded(labels: tuple[str, ...], unobserved: Unobserved) -> list[int]:
+    """The states whose constant columns the condition rules out."""
+    if unobserved == "absent":
+        return [absent_state(labels)]
+    return list(range(len(labels))) if unobserved == "constant" else []
 
 
 def _distinct(
@@ -106,13 +100,15 @@ def _distinct(
     return columns, totals[columns]
 
 
-def _blocks(values: np.ndarray) -> np.ndarray:
-    """Padded with zeros and cut into blocks, in a number that threads can share evenly."""
-    ideal = len(values) / _WIDTH
+def _blocks(sites: int, states: int) -> int:
+    """A number of blocks that threads can share evenly."""
+    ideal = sites / (_WIDTH if states <= 8 else _WIDTH2)
     step = 1 if ideal < 1.25 else 2 if ideal < 7 else PIECES
-    width = _rounded_up(-(-len(values) // (step * max(1, round(ideal / step)))))
-    return np.concatenate([values, np.zeros(-len(values) % width, values.dtype)]).reshape(-1, width)
+    return step * max(1, round(ideal / step))
 
 
-def _rounded_up(sites: int) -> int:
-    return -(-sites // _VECTOR) * _VECTOR
+def _dealt(values: np.ndarray, blocks: int, width: int | None = None) -> np.ndarray:
+    """A row for each block, padded with zeros."""
+    dealt = np.zeros((blocks, -(-len(values) // blocks) if width is None else width), values.dtype)
+    dealt.ravel()[: len(values)] = values
+    return dealt

@@ -42,16 +42,15 @@ def _start(
 
     A single class can mimic slow sites by a drift away from the root, a mode that EM never leaves.
     """
-    topology, (changes, typical, _, _) = state.topology, state.parameters
+    topology, changes = state.topology, state.parameters.changes
     process = replace(state.process, single_jump=False)
     if free_root:
-        middle = topology.midpoint(process.lengths(changes, typical))
-        topology, changes = topology.rerooted(middle, changes)
+        topology, changes = topology.rerooted(topology.midpoint(state.lengths()), changes)
     rates = np.geomspace(0.25, 2.5, classes)
     kept = state.parameters._replace(changes=changes, rates=rates / rates.mean())
     start = loosely(machine, State(topology, process, kept))
     if process.model == "general":
-        lengths = process.lengths(changes, typical)
+        lengths = State(topology, process, kept).lengths()
         even = process.start(frequencies, lengths)._replace(rates=kept.rates)
         stationary = loosely(machine, State(topology, replace(process, model="stationary"), even))
         if stationary.objective > start.objective:
@@ -65,8 +64,8 @@ def _overdispersed(machine: Machine, state: State) -> bool:
     They differ by so much as would lose about ten units of log-likelihood if all rates were equal.
     """
     assert state.histories is not None
-    columns = float(machine.weights.sum())
-    events, loss = state.histories.jumps.sum() / columns, 10 + 4 * noise(machine, state.topology)
+    columns = machine.columns
+    events, loss = state.histories[0].sum() / columns, 10 + 4 * noise(machine, state.topology)
     spread = np.sqrt(min(0.25, np.sqrt(4 * loss / columns) / (events + 1e-9)))
     rates = np.array([1 - spread, 1 + spread])
     varied = replace(state, parameters=state.parameters._replace(rates=rates))

@@ -5,7 +5,6 @@ evidence against its new place is weak, so the search is wide only where the tre
 The promising moves are fitted locally, and those that gain and do not touch are made together.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +13,9 @@ from phylodsl.core.arrays import Bools, Floats, Ints
 from phylodsl.core.learning.ml.fitting import State, fitted, noise
 from phylodsl.core.learning.ml.judging import Judge
 from phylodsl.core.learning.ml.machine import Machine
-from phylodsl.core.learning.ml.moves import Moves, first_steps, interchanges, joined
-from phylodsl.core.learning.ml.topology import NONE
+from phylodsl.core.learning.ml.moves import extended, first_steps, rearranged
+from phylodsl.core.learning.ml.programs import MOST_STEPS
+from phylodsl.core.learning.ml.tree_kernels import BEYOND, NONE, SUBTREE, VARIED
 from phylodsl.core.notes import progress
 
 
@@ -29,7 +29,7 @@ class Range(NamedTuple):
 
 SURE_GAIN = 10.0
 """A move that gains this much on a sample will be confirmed by all the sites."""
-_NEAR, _FAR = Range(8, 2, 2.5), Range(30, 6, 6.0)
+_NEAR, _FAR = Range(8, 2, 2.5), Range(MOST_STEPS, 6, 6.0)
 _SMALL_TREE, _CLOSE_CALL = 8, 3.0
 _LONG_EDGE = 3.0  # Times the mean length.
 # How many standard errors a move may lose and still be fitted, or be looked at on more sites.
@@ -45,19 +45,20 @@ class Search:
         self.everything = np.arange(2 * nodes)
         self.doubts = np.zeros(nodes)
         """The gain of each subtree's interchange, in standard errors."""
-        self.visits = np.empty((2, 0), np.int64)
+        self.visits = np.empty((0, 2), np.int64)
         """Each subtree, with each node that its latest walks came to."""
         self.finished = True
         """False if the last climb reached its limit on rounds."""
 
     def doubtful(self) -> Ints:
         """The subtrees that walked past their first step, or lost little by it."""
-        walked = np.flatnonzero(np.bincount(self.visits[0]) > 4)
-        return np.union1d(walked, np.flatnonzero(self.doubts > -_RECHECK))
+        doubtful = np.bincount(self.visits[:, 0], minlength=len(self.everything)) > 4
+        doubtful[: len(self.doubts)] |= self.doubts > -_RECHECK
+        return np.flatnonzero(doubtful)
 
     def roam(self, machine: Machine, state: State, least: float) -> State:
         """A subtree that is far from its place hangs by a long edge, so those walk much further."""
-        lengths = state.process.lengths(state.parameters.changes, state.parameters.typical)
+        lengths = state.lengths()
         long = np.flatnonzero(lengths > _LONG_EDGE * lengths.mean())
         return self.climb(machine, state, long, least, _FAR)
 
@@ -73,106 +74,91 @@ class Search:
             if not len(moves):
                 return state
             gains, edges = judge.refine(moves)
-            touched = np.column_stack([moves.paths, moves.varied])
-            chosen = _apart(touched, gains, least)
-            made = _together(machine, state, moves, edges, chosen)
+            order = np.argsort(-gains, kind="stable")
+            moves, gains, edges = moves[order], gains[order], edges[order]
+            gaining = np.count_nonzero(gains > least)
+            made = _together(machine, state, moves[:gaining], edges[:gaining])
             if not (made := made or _near_miss(machine, state, moves, edges, gains, least)):
                 return state
-            state, chosen = made
-            meeting = self.visits[0, np.isin(self.visits[1], touched[chosen])]
-            waiting = moves.subtrees[gains > least]
-            subtrees = np.unique(np.concatenate([meeting, waiting, touched[chosen].ravel()]))
+            state, touched = made
+            again = np.concatenate([touched, np.zeros_like(touched)])
+            again[self.visits[touched[self.visits[:, 1]], 0]] = True
+            again[moves[:gaining, SUBTREE]] = True
+            subtrees = np.flatnonzero(again)
         self.finished = False
         return state
 
-    def _promising(self, judge: Judge, subtrees: Ints, reach: Range) -> Moves:
+    def _promising(self, judge: Judge, subtrees: Ints, reach: Range) -> Ints:
         topology = judge.topology
-        swaps = interchanges(topology, subtrees)
+        walks, alike = first_steps(topology, subtrees)
+        swaps = walks[alike == walks[:, SUBTREE]]
         if len(swaps):
-            self.doubts[swaps.subtrees] = self._in_errors(*judge.screen(swaps))
+            self.doubts[swaps[:, SUBTREE]] = self._in_errors(*judge.screen(swaps))
         # An interchange at the root only moves the root, and says nothing of what lies beyond.
         at_root = topology.children[topology.children[topology.root]]
         self.doubts[at_root[at_root != NONE]] = 0
         if topology.leaves > _SMALL_TREE:
-            swaps = swaps.take(self.doubts[swaps.subtrees] > -_FIT_INTERCHANGE)
-        return joined([swaps, *self._walk(judge, subtrees, reach)])
+            swaps = swaps[self.doubts[swaps[:, SUBTREE]] > -_FIT_INTERCHANGE]
+        resting = np.ones(len(self.everything), np.bool_)
+        resting[subtrees] = False
+        self.visits = self.visits[resting[self.visits[:, 0]]]
+        return np.concatenate([swaps, self._walk(judge, walks, self.doubts[alike], reach)])
 
-    def _walk(self, judge: Judge, subtrees: Ints, reach: Range) -> list[Moves]:
+    def _walk(self, judge: Judge, walks: Ints, doubts: Floats, reach: Range) -> Ints:
         """Each subtree's best move of more than one step, if it has one worth fitting."""
-        walks, alike = first_steps(judge.topology, subtrees)
-        others = self.visits[:, ~np.isin(self.visits[0], subtrees)]
-        visits = [others, np.stack([walks.subtrees, walks.beyond])]
-        doubts, found, merits = self.doubts[alike], [], []
+        steps, merits = [walks], [np.full(len(walks), -np.inf)]
         for _ in range(1, reach.steps):
-            walks = _best(walks, doubts, doubts > -reach.loss, reach.walks).extended()
+            walks = extended(judge.topology, walks, doubts, -reach.loss, reach.walks)
             if not len(walks):
                 break
-            gains, spreads = judge.screen(walks)
-            doubts = self._in_errors(gains, spreads)
-            worthwhile = (doubts > -_FIT_WALK) & (walks.targets != judge.topology.root)
-            visits.append(np.stack([walks.subtrees, walks.beyond]))
-            if worthwhile.any():
-                found.append(walks.take(worthwhile))
-                merits.append(gains[worthwhile])
-        self.visits = np.concatenate(visits, axis=1)
-        if not found:
-            return []
-        gains = np.concatenate(merits)
-        return [_best(joined(found), gains, np.isfinite(gains), 1)]
+            gains, variances = judge.screen(walks)
+            doubts = self._in_errors(gains, variances)
+            steps.append(walks)
+            merits.append(np.where(doubts > -_FIT_WALK, gains, -np.inf))
+        walks, gains = np.concatenate(steps), np.concatenate(merits)
+        self.visits = np.concatenate([self.visits, walks[:, [SUBTREE, BEYOND]]])
+        walks, gains = walks[gains > -np.inf], gains[gains > -np.inf]
+        walks = walks[np.argsort(-gains, kind="stable")]
+        best: Ints = walks[np.unique(walks[:, SUBTREE], return_index=True)[1]]
+        return best
 
-    def _in_errors(self, gains: Floats, spreads: Floats) -> Floats:
+    def _in_errors(self, gains: Floats, variances: Floats) -> Floats:
         """A unit of log-likelihood is granted, for what fitting the edges would add."""
-        return (gains + self.unit) / (spreads * math.sqrt(self.unit) + 1e-6)
-
-
-def _best(moves: Moves, merits: Floats, allowed: Bools, most: int) -> Moves:
-    """Of the allowed moves, the best few of each subtree."""
-    order = np.flatnonzero(allowed)
-    order = order[np.lexsort((-merits[order], moves.subtrees[order]))]
-    subtrees = moves.subtrees[order]
-    return moves.take(order[np.arange(len(order)) - np.searchsorted(subtrees, subtrees) < most])
-
-
-def _apart(touched: Ints, gains: Floats, least: float) -> Ints:
-    """The moves that gain and touch no edge of a better one, best first."""
-    taken: set[int] = set()
-    chosen = []
-    for move in np.argsort(-gains, kind="stable")[: (gains > least).sum()].tolist():
-        edges = touched[move].tolist()
-        if taken.isdisjoint(edges):
-            taken.update(edges)
-            chosen.append(move)
-    return np.array(chosen, np.int64)
+        return (gains + self.unit) / np.sqrt(variances * self.unit + 1e-12)
 
 
 def _together(
-    machine: Machine, state: State, moves: Moves, edges: Floats, chosen: Ints
-) -> tuple[State, Ints] | None:
+    machine: Machine, state: State, moves: Ints, edges: Floats
+) -> tuple[State, Bools] | None:
     """Moves that gain alone can lose together; then the better half are tried."""
-    while len(chosen):
-        moved = _moved(machine, state, moves.take(chosen), edges[:, chosen])
+    while len(moves):
+        moved, made, touched = _moved(machine, state, moves, edges)
         if moved.objective > state.objective - noise(machine, state.topology):
-            return moved, chosen
-        chosen = chosen[: len(chosen) // 2]
+            return moved, touched
+        half = np.flatnonzero(made)[: made.sum() // 2]
+        moves, edges = moves[half], edges[half]
     return None
 
 
 def _near_miss(
-    machine: Machine, state: State, moves: Moves, edges: Floats, gains: Floats, least: float
-) -> tuple[State, Ints] | None:
+    machine: Machine, state: State, moves: Ints, edges: Floats, gains: Floats, least: float
+) -> tuple[State, Bools] | None:
     """In a small tree one move shifts the tree-wide process too, so close calls get a whole fit."""
     if state.topology.leaves > _SMALL_TREE:
         return None
-    close = np.flatnonzero(gains > -_CLOSE_CALL)
-    for chosen in close[np.argsort(-gains[close], kind="stable")][:4, None]:
-        moved = _moved(machine, state, moves.take(chosen), edges[:, chosen])
+    for at in range(np.count_nonzero(gains[:4] > -_CLOSE_CALL)):
+        moved, _, touched = _moved(machine, state, moves[at : at + 1], edges[at : at + 1])
         if moved.objective > state.objective + max(least, 0.1) + noise(machine, state.topology):
-            return moved, chosen
+            return moved, touched
     return None
 
 
-def _moved(machine: Machine, state: State, moves: Moves, edges: Floats) -> State:
+def _moved(
+    machine: Machine, state: State, moves: Ints, edges: Floats
+) -> tuple[State, Bools, Bools]:
+    """As `rearranged`, and fitted."""
+    topology, made, touched = rearranged(state.topology, moves)
     changes = state.parameters.changes.copy()
-    changes[:, moves.varied] = edges
+    changes[moves[made, :VARIED]] = edges[made]
     parameters = state.parameters._replace(changes=changes)
-    return fitted(machine, State(moves.made(), state.process, parameters))
+    return fitted(machine, State(topology, state.process, parameters)), made, touched

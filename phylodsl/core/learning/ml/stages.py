@@ -9,7 +9,7 @@ from phylodsl.core.arrays import Ints
 from phylodsl.core.learning.ml.fitting import ROUGH, State, fitted, loosely, settled
 from phylodsl.core.learning.ml.judging import LEAST_GAIN
 from phylodsl.core.learning.ml.machine import Machine
-from phylodsl.core.learning.ml.patterns import patterns_of
+from phylodsl.core.learning.ml.patterns import Patterns, patterns_of
 from phylodsl.core.learning.ml.problem import Problem
 from phylodsl.core.learning.ml.process import Process
 from phylodsl.core.learning.ml.rates import with_rates
@@ -44,7 +44,7 @@ def _learned(problem: Problem, topology: Topology, moving: bool, polish: bool) -
     general = problem.model == "general"
     process = Process(len(problem.data.states), problem.model, problem.shrunk, single_jump=general)
     state = _in_stages(problem, topology, process, moving, polish)
-    flips = int((np.einsum("iie->e", state.transitions().matrices[0]) < 0.99).sum())
+    flips = int((np.einsum("eii->e", state.matrices()[:, 0]) < 0.99).sum())
     if not flips:
         return state
     steady = _in_stages(problem, topology, replace(process, single_jump=False), moving, polish)
@@ -58,10 +58,10 @@ def _in_stages(
     search = Search(topology.nodes, problem.typical_weight) if moving else None
     frequencies = state_frequencies(problem)
     state = State(topology, process, process.start(frequencies, np.ones(topology.nodes)))
-    for stage, (machine, whole) in enumerate(_machines(problem)):
+    for stage, (machine, whole) in enumerate(_machines(problem, topology.nodes)):
         least = LEAST_GAIN if whole else SURE_GAIN
         fresh, state = state, loosely(machine, state)
-        distorted = moving and not stage and machine.weights.sum() > 1.1 * machine.sites
+        distorted = moving and not stage and machine.columns > 1.1 * machine.sites
         if distorted and (rival := better_start(machine, problem, topology)):
             state = loosely(machine, replace(fresh, topology=rival))
         state = settled(machine, state, ROUGH if whole else 10 * ROUGH)
@@ -79,14 +79,14 @@ def _in_stages(
     return replace(state, converged=state.converged and (search is None or search.finished))
 
 
-def _machines(problem: Problem) -> Iterator[tuple[Machine, bool]]:
+def _machines(problem: Problem, nodes: int) -> Iterator[tuple[Machine, bool]]:
     """Ever larger samples of the columns, each far smaller than the whole, and then the whole."""
     size = _FIRST_SAMPLE
     while 4 * size <= len(problem.used):
-        yield _machine(problem.sample(size)), False
+        yield Machine(_patterns(problem.sample(size)), nodes), False
         size *= _GROWTH
-    yield _machine(problem), True
+    yield Machine(_patterns(problem), nodes), True
 
 
-def _machine(problem: Problem) -> Machine:
-    return Machine(patterns_of(problem.data, problem.rows, problem.weights, problem.unobserved))
+def _patterns(problem: Problem) -> Patterns:
+    return patterns_of(problem.data, problem.rows, problem.weights, problem.unobserved)
