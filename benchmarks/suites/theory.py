@@ -13,9 +13,9 @@ from phylodsl.core.learning.earlier.neighbour_joining import neighbour_joining
 from phylodsl.core.learning.moments.relations import relate
 from phylodsl.core.learning.moments.sample import SampleMoments
 from phylodsl.core.learning.pac import learner as pac
-from phylodsl.core.learning.pac.insertion import unrooted_tree
 from phylodsl.core.learning.pac.parameters import label
 from phylodsl.core.learning.pac.refinement import refined_tree
+from phylodsl.core.tree import unrooted_tree
 from phylodsl.formats.newick import tree_from_text
 
 METHODS = ["pac", "nj", "farach_kannan", "short_quartets", "harmonic_triplets"]
@@ -96,7 +96,7 @@ def nj_rows():
         distances = distances_of(data)
         ours, parents = timed(lambda distances=distances: neighbour_joining(distances.copy()))
         theirs, tree = peer_nj(lambda distances=distances: distances, data.taxa)
-        found = unrooted_tree(parents, len(parents) - 1, data.taxa)
+        found = unrooted_tree(parents, data.taxa)
         remark = f"RF {p.rf(tree, found)} between the two" if tree else ""
         name = f"{leaves:,} taxa, {shape}"
         yield Row('"nj", given distances', name, ours, "scikit-bio `nj`", theirs, remark)

@@ -5,15 +5,16 @@ from itertools import combinations
 
 import numpy as np
 
+from phylodsl.core.ancestry import common_ancestor
 from phylodsl.core.arrays import Bools, Ints, Nodes
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.taxa import find_taxa
+from phylodsl.core.taxa import distinct, find_taxa
 from phylodsl.core.tree import Tree
 
 
 def leaves_named(tree: Tree, taxa: str | Sequence[str], argument: str | None = None) -> Nodes:
     """The leaves with these names, at least one."""
-    names = list(dict.fromkeys([taxa] if isinstance(taxa, str) else taxa))
+    names = distinct(taxa)
     if not names:
         raise PhyloError("the list of taxa is empty", "name at least one", argument)
     return tree.leaves[find_taxa(names, tree.taxa, "the tree", argument)]
@@ -30,14 +31,6 @@ def counts_below(tree: Tree, leaves: Nodes) -> Ints:
     return counts[:-1]
 
 
-def path_up(tree: Tree, node: int, top: int = 0) -> list[int]:
-    """The node and its ancestors, as far as `top`."""
-    parents, path = tree.parents.data, [node]
-    while node != top:
-        path.append(node := parents[node])
-    return path
-
-
 def descendants(tree: Tree, node: int) -> Bools:
     """Which nodes are at or below this one."""
     inside: Bools = nearest_marked(tree.parents, np.arange(tree.nodes) == node) == node
@@ -50,8 +43,7 @@ def taxa_below(tree: Tree, node: int) -> list[str]:
 
 def ancestor(tree: Tree, taxa: str | Sequence[str], argument: str | None = None) -> int:
     """The most recent common ancestor; of one taxon, its leaf."""
-    leaves = leaves_named(tree, taxa, argument)
-    return int(np.flatnonzero(counts_below(tree, leaves) == len(leaves))[-1])
+    return common_ancestor(tree.parents.data, leaves_named(tree, taxa, argument).tolist())
 
 
 def median(tree: Tree, taxa: Sequence[str]) -> int:
@@ -61,16 +53,19 @@ def median(tree: Tree, taxa: Sequence[str]) -> int:
 
 def node_labels(tree: Tree) -> list[str]:
     """Each node's own name, else "A + B" for the ancestor whose first leaf is A and last is B."""
-    first, last, labels = ([name or "" for name in tree.names] for _ in range(3))
+    labels, degrees = [name or "" for name in tree.names], tree.degrees.tolist()
+    first, last, parents = labels.copy(), labels.copy(), tree.parents.tolist()
+    first_child = [0] * tree.nodes
     for node in range(tree.nodes - 1, -1, -1):
-        if below := tree.children[node]:
-            first[node], last[node] = first[below[0]], last[below[-1]]
-            joined = (
-                f"{first[node]} + {last[node]}"
-                if below[1:]
-                else f"above {labels[below[0]].removeprefix('above ')}"
-            )
-            labels[node] = labels[node] or joined
+        if not labels[node] and degrees[node] > 1:
+            labels[node] = f"{first[node]} + {last[node]}"
+        elif not labels[node] and degrees[node]:
+            labels[node] = f"above {labels[first_child[node]].removeprefix('above ')}"
+        if node:
+            parent = parents[node]
+            if not first_child[parent]:
+                last[parent] = last[node]
+            first[parent], first_child[parent] = first[node], node
     if tree.rooted and not tree.names[0]:
         labels[0] = "root"
     return labels

@@ -35,8 +35,9 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 def listing(items: Iterable[object], most: int = 8) -> str:
     """`a, b, c and 5 more`."""
     words = [str(item) for item in items]
-    shown = ", ".join(words[:most])
-    return shown if len(words) <= most else f"{shown} and {len(words) - most:,} more"
+    if len(words) <= most + 1:
+        return ", ".join(words)
+    return f"{', '.join(words[:most])} and {len(words) - most:,} more"
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

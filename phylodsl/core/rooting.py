@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phylodsl.core.ancestry import path_up
 from phylodsl.core.arrays import Bools, Ints, Nodes, picked
 from phylodsl.core.clades import (
     chain_ends,
@@ -13,7 +14,6 @@ from phylodsl.core.clades import (
     descendants,
     leaves_named,
     nearest_marked,
-    path_up,
 )
 from phylodsl.core.errors import PhyloError, listing
 from phylodsl.core.notes import note
@@ -57,10 +57,15 @@ def reshaped(tree: Tree, shape: Shape) -> Tree:
     return Tree(parents, names, lengths, supports, rooted, tree.name, annotations)
 
 
+def merged_into(tree: Tree, edges: Bools) -> Ints:
+    """The number that each node has once these edges are contracted."""
+    return np.cumsum(~edges)[nearest_marked(tree.parents, ~edges)] - 1
+
+
 def contracted(tree: Tree, edges: Bools) -> Tree:
     """The tree in which the lower end of each of these inner edges merges into its upper end."""
     kept = np.flatnonzero(~edges)
-    parents = (np.cumsum(~edges) - 1)[nearest_marked(tree.parents, ~edges)[tree.parents[kept]]]
+    parents = merged_into(tree, edges)[tree.parents[kept]].astype(np.int32)
     parents[0] = -1
     return tree.rebuilt(kept, parents)
 
@@ -101,7 +106,7 @@ def hanging(tree: Tree, node: int, moved: Sequence[int] = ()) -> Shape:
     With `moved`, some of the node's children, a new root parts those from the rest.
     """
     fork = int((tree.degrees != 1).argmax())
-    turned = path_up(tree, max(node, fork), fork)
+    turned = path_up(tree.parents.data, max(node, fork), fork)
     root, group = tree.nodes, tree.nodes + 1
     # Each node follows the one of these that it hangs from, which keeps a preorder a preorder.
     anchors = np.array([root, *turned, group, *moved])

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,27 +15,34 @@ from phylodsl.core.met.transformations import marginal
 from phylodsl.core.met.unobserved import choose, set_aside
 from phylodsl.core.notes import note
 from phylodsl.core.recoding import take
-from phylodsl.core.taxa import find_taxa, positions
+from phylodsl.core.taxa import distinct, find_taxa, positions
 from phylodsl.core.tree import Tree
 
+WithTaxa = TypeVar("WithTaxa", Tree, Met, Characters)
+Name = TypeVar("Name", bound=str | None)
 
-def _renamed(taxa: Sequence[str], new: Mapping[str, str], where: str) -> tuple[str, ...]:
-    names = list(taxa)
-    for place, name in zip(find_taxa(list(new), taxa, where, "names"), new.values(), strict=True):
+
+def _called(value: Tree | Met | Characters) -> str:
+    return "the matrix" if isinstance(value, Characters) else "the tree"
+
+
+def _renamed(
+    names: Sequence[Name], places: list[int], new: Mapping[str, str]
+) -> tuple[Name | str, ...]:
+    renamed: list[Name | str] = list(names)
+    for place, name in zip(places, new.values(), strict=True):
         if not name.strip():
-            raise PhyloError(f"the new name of {taxa[place]} is empty", argument="names")
-        names[place] = name
-    return tuple(names)
+            raise PhyloError(f"the new name of {names[place]} is empty", argument="names")
+        renamed[place] = name
+    return tuple(renamed)
 
 
-def rename(value: Tree | Met | Characters, new: Mapping[str, str]) -> Tree | Met | Characters:
+def rename(value: WithTaxa, new: Mapping[str, str]) -> WithTaxa:
+    places = find_taxa(list(new), value.taxa, _called(value), "names")
     if isinstance(value, Characters):
-        return replace(value, taxa=_renamed(value.taxa, new, "the matrix"))
+        return replace(value, taxa=_renamed(value.taxa, places, new))
     tree = value.tree if isinstance(value, Met) else value
-    names = list(tree.names)
-    for leaf, name in zip(tree.leaves.tolist(), _renamed(tree.taxa, new, "the tree"), strict=True):
-        names[leaf] = name
-    tree = replace(tree, names=tuple(names))
+    tree = replace(tree, names=_renamed(tree.names, list(map(tree.leaves.item, places)), new))
     if not isinstance(value, Met):
         return tree
     fit = value.fit
@@ -46,18 +54,15 @@ def rename(value: Tree | Met | Characters, new: Mapping[str, str]) -> Tree | Met
 
 
 def prune(
-    value: Tree | Met | Characters,
-    taxa: Sequence[str] | Tree | Characters | None,
-    without: Sequence[str],
-) -> Tree | Met | Characters:
+    value: WithTaxa, taxa: Sequence[str] | Tree | Characters | None, without: Sequence[str]
+) -> WithTaxa:
     """Keep these taxa, or those shared with a tree or a matrix, or else all; less `without`."""
-    where = "the matrix" if isinstance(value, Characters) else "the tree"
-    kept = _chosen_taxa(value.taxa, taxa, without, where)
+    kept = _chosen_taxa(value.taxa, taxa, without, _called(value))
     if isinstance(value, Tree):
         return rooting.prune(value, value.leaves[kept])
-    return (
-        marginal(value, value.tree.leaves[kept]) if isinstance(value, Met) else _rows(value, kept)
-    )
+    if isinstance(value, Met):
+        return marginal(value, value.tree.leaves[kept])
+    return value if kept == list(range(len(value.taxa))) else take(remembering_filter(value), kept)
 
 
 def _shared_taxa(taxa: Sequence[str], others: Sequence[str], where: str) -> list[int]:
@@ -86,9 +91,9 @@ def _chosen_taxa(
     elif wanted is None:
         kept = list(range(len(taxa)))
     else:
-        kept = find_taxa(list(dict.fromkeys(wanted)), taxa, where, "taxa")
+        kept = find_taxa(distinct(wanted), taxa, where, "taxa")
     if without:
-        dropped = set(find_taxa(list(dict.fromkeys(without)), taxa, where, "without"))
+        dropped = set(find_taxa(distinct(without), taxa, where, "without"))
         kept = [place for place in kept if place not in dropped]
     if not kept:
         raise PhyloError(f"no taxon of {where} is left", "keep at least one")
@@ -100,18 +105,11 @@ def remembering_filter(data: Characters) -> Characters:
     return replace(data, varied=True) if choose(data) == "constant" else data
 
 
-def select_taxa(data: Characters, taxa: Sequence[str] | None, without: Sequence[str]) -> Characters:
-    return _rows(data, _chosen_taxa(data.taxa, taxa, without, "the matrix"))
-
-
-def _rows(data: Characters, rows: list[int]) -> Characters:
-    return data if rows == list(range(len(data.taxa))) else take(remembering_filter(data), rows)
-
-
-def columns_named(data: Characters, wanted: Sequence[int | str], argument: str) -> Ints:
+def _columns_named(data: Characters, wanted: Sequence[int | str], argument: str) -> Ints:
     """Columns by number from 1, or by the name of a column, a group or a set."""
     named: dict[str, list[int]] = {}
-    if any(isinstance(each, str) for each in wanted):
+    sites = data.sites
+    if any(issubclass(kind, str) for kind in set(map(type, wanted))):
         named = {name: held.tolist() for name, held in data.columns.sets.items()}
         for labels in (data.columns.groups, data.columns.names):
             found: dict[str, list[int]] = {}
@@ -125,15 +123,15 @@ def columns_named(data: Characters, wanted: Sequence[int | str], argument: str) 
                 message = f"the matrix has no column, group or set named {each}"
                 raise PhyloError(message, suggestion(each, named), argument)
             chosen += named[each]
-        elif 1 <= each <= data.sites:
+        elif 1 <= each <= sites:
             chosen.append(each - 1)
         else:
             message = f"there is no column {each:,}"
-            raise PhyloError(message, f"columns run from 1 to {data.sites:,}", argument)
+            raise PhyloError(message, f"columns run from 1 to {sites:,}", argument)
     return np.array(chosen, np.int64)
 
 
-def annotated(data: Characters, wanted: Mapping[str, str | Sequence[str]]) -> Bools:
+def _annotated(data: Characters, wanted: Mapping[str, str | Sequence[str]]) -> Bools:
     """The columns that have one of the wanted values for each of these annotations."""
     kept, annotations = np.ones(data.sites, np.bool_), data.columns.annotations
     for name, values in wanted.items():
@@ -157,8 +155,8 @@ def select_columns(
     most_missing: float,
 ) -> Characters:
     """The `columns`, in that order, that pass every other test."""
-    kept = annotated(data, where)
-    kept[columns_named(data, dropped, "without_columns")] = False
+    kept = _annotated(data, where)
+    kept[_columns_named(data, dropped, "without_columns")] = False
     if variable:
         kept &= ~set_aside(data, "constant")
     if most_missing < 1:
@@ -166,9 +164,8 @@ def select_columns(
         kept &= lacking / len(data.taxa) <= most_missing
     if columns is None and kept.all() and not variable:
         return data
-    chosen = np.arange(data.sites) if columns is None else columns_named(data, columns, "columns")
-    if not kept[chosen].any():
+    chosen = np.arange(data.sites) if columns is None else _columns_named(data, columns, "columns")
+    if not len(chosen := chosen[kept[chosen]]):
         raise PhyloError("no column is left", "ask for less")
-    return replace(
-        take(data, columns=chosen[kept[chosen]]), complete=data.complete and not variable
-    )
+    data = take(data, columns=chosen)
+    return replace(data, complete=False) if variable else data

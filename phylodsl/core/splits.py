@@ -8,13 +8,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from random import Random
 
 import numpy as np
 
+from phylodsl.core.ancestry import path_up
 from phylodsl.core.arrays import Floats
-from phylodsl.core.clades import median, path_up, taxa_below
+from phylodsl.core.clades import median, taxa_below
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.rooting import hanging, reroot, reshaped
 from phylodsl.core.taxa import match_taxa
@@ -80,8 +81,8 @@ def split_support(tree: Tree, trees: Iterable[Tree]) -> Floats:
 def consensus(trees: Sequence[Tree], threshold: float = 0.5) -> Tree:
     """The tree of the splits in more than `threshold` of the trees, or in all of them.
 
-    Supports are the shares, and lengths the means over the trees with the split. It is rooted if
-    as many of the trees are rooted on one edge.
+    Supports are the shares, unless all must be 1, and lengths the means over the trees with the
+    split. It is rooted if as many of the trees are rooted on one edge.
     """
     if not trees:
         raise PhyloError("an empty list of trees has no consensus", argument="trees")
@@ -89,7 +90,7 @@ def consensus(trees: Sequence[Tree], threshold: float = 0.5) -> Tree:
     found = [fingerprints(tree, taxa) for tree in trees]
     if len(taxa) < 3:
         return trees[0]
-    counts = Counter(split for each in found for split in set(each))
+    counts = Counter(chain.from_iterable(map(set, found)))
     kept = {split for split, n in counts.items() if n / len(trees) > threshold or n == len(trees)}
     # Hung from the first taxon, the splits are clades: its own is the root's, which holds the rest.
     first = found[0][trees[0].leaves[0]]
@@ -99,12 +100,14 @@ def consensus(trees: Sequence[Tree], threshold: float = 0.5) -> Tree:
     order, parents = preorder([-1, 0, *(number[above[split]] for split in edges[2:])])
     edges = [0, *(edges[node] for node in order[1:])]
     names = {found[0][leaf]: name for leaf, name in zip(trees[0].leaves, taxa, strict=True)}
-    supports = [counts[s] / len(trees) if s and s not in names else np.nan for s in edges]
-    lengths = None
+    supports = lengths = None
+    if threshold < 1:
+        shares = [counts[s] / len(trees) if s and s not in names else np.nan for s in edges]
+        supports = np.array(shares)
     if all(tree.lengths is not None for tree in trees):
         totals = _total_lengths(trees, found)
         lengths = np.array([totals[split] / counts[split] if split else np.nan for split in edges])
-    result = Tree(parents, tuple(map(names.get, edges)), lengths, np.array(supports), rooted=False)
+    result = Tree(parents, tuple(map(names.get, edges)), lengths, supports, rooted=False)
     return _commonly_rooted(result, trees, found, threshold)
 
 
@@ -118,8 +121,8 @@ def _nesting(
     above: dict[int, int] = {}
     size: dict[int, int] = {}
     for tree, split_above in zip(trees, found, strict=True):
-        path = path_up(tree, tree.leaves.item(_places(tree, taxa)[0]))
         parents, split_of = tree.parents.tolist(), list(split_above)
+        path = path_up(parents, tree.leaves.item(_places(tree, taxa)[0]))
         for lower, upper in pairwise(path):
             parents[upper], split_of[upper] = lower, split_above[lower]
         order = path[1:] + sorted(set(range(tree.nodes)).difference(path))
@@ -134,6 +137,12 @@ def _nesting(
                 size[split] = sizes[node]
                 if split != outer and (split not in above or size[outer] < size[above[split]]):
                     above[split] = outer
+        # A split that has skipped its true place is counted twice in the one that it hangs from.
+        inside: dict[int, int] = defaultdict(int)
+        for split, outer in above.items():
+            inside[outer] += size[split]
+        if len(size) == len(kept) and all(size[outer] == inside[outer] for outer in inside):
+            break
     return above
 
 
@@ -151,7 +160,7 @@ def _commonly_rooted(
 ) -> Tree:
     """Root the consensus where enough of the trees have a root with the same branches."""
     roots = [
-        frozenset(each[child] for child in np.flatnonzero(tree.parents == 0))
+        frozenset(each[child] for child in (tree.parents == 0).nonzero()[0].tolist())
         if tree.rooted
         else frozenset()
         for tree, each in zip(trees, found, strict=True)

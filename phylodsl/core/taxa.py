@@ -12,6 +12,11 @@ def taxon_key(name: str) -> str:
     return normalize("NFC", name.replace("_", " ").replace("\u00a0", " "))
 
 
+def distinct(names: str | Iterable[str]) -> list[str]:
+    """One name or several as a list, in which each stands once."""
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
 def positions(wanted: Iterable[str], available: Sequence[str]) -> list[int | None]:
     """Where each wanted name stands among the available ones. An exact match comes first."""
     wanted = list(wanted)

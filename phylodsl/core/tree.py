@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
+from typing import cast, final
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from phylodsl.core.errors import PhyloError, listing
 from phylodsl.core.value import Value
 
 
+@final
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree(Value):
     """Node 0 is the root, with parent -1, and parents come before their children.
@@ -64,7 +65,11 @@ class Tree(Value):
 
     @cached_property
     def children(self) -> list[list[int]]:
-        return children_of(self.parents.tolist())
+        """Each node's children, rising."""
+        children: list[list[int]] = [[] for _ in range(self.nodes)]
+        for node, parent in enumerate(self.parents[1:].tolist(), 1):
+            children[parent].append(node)
+        return children
 
     def rebuilt(self, order: Nodes | Ints, parents: Nodes) -> "Tree":
         """The tree with these `parents`, whose node i carries what node `order[i]` does here."""
@@ -79,29 +84,34 @@ class Tree(Value):
         )
 
 
-def children_of(parents: Sequence[int]) -> list[list[int]]:
-    """Each node's children, rising."""
-    children: list[list[int]] = [[] for _ in parents]
-    for node, parent in enumerate(parents):
-        if parent >= 0:
-            children[parent].append(node)
-    return children
-
-
-def preorder(parents: Sequence[int] | Nodes, root: int | None = None) -> tuple[Nodes, Nodes]:
+def preorder(parents: Sequence[int] | Nodes | Ints, root: int | None = None) -> tuple[Nodes, Nodes]:
     """Renumber what lies below `root` (else the first node with parent -1) in preorder.
 
     Parents may stand in any order. Returns each new node's old number, and the new parents.
     """
-    old = np.asarray(parents).tolist()
-    children = children_of(old)
-    order, stack = [], [old.index(-1) if root is None else root]
-    while stack:
-        node = stack.pop()
-        order.append(node)
-        stack += reversed(children[node])
+    array = np.asarray(parents)
+    old = array.tolist()
+    first_child, next_sibling = [-1] * (len(old) + 1), [-1] * len(old)
+    for node in range(len(old) - 1, -1, -1):
+        next_sibling[node] = first_child[old[node]]
+        first_child[old[node]] = node
+    order = [old.index(-1) if root is None else root]
+    waiting = [first_child[order[0]]]
+    while waiting:
+        node = waiting.pop()
+        while node >= 0:
+            order.append(node)
+            waiting.append(next_sibling[node])
+            node = first_child[node]
     nodes, number = np.array(order, np.int32), np.empty(len(old) + 1, np.int32)
     number[nodes] = np.arange(len(order))
-    renumbered = number[np.asarray(parents)[nodes]]
+    renumbered = number[array[nodes]]
     renumbered[0] = -1
     return nodes, renumbered
+
+
+def unrooted_tree(parents: Ints, taxa: Sequence[str], lengths: Floats | None = None) -> Tree:
+    """The tree as learners number it: the taxa first, and parents in any order."""
+    old, renumbered = preorder(parents)
+    names = picked([*taxa, *[None] * (len(parents) - len(taxa))], old.tolist())
+    return Tree(renumbered, names, None if lengths is None else lengths[old], rooted=False)

@@ -64,8 +64,8 @@ def recode(data: Characters, states: Literal["RY"] | Mapping[str, str | int]) ->
 def select(
     data: Characters,
     *,
-    taxa: Sequence[str] | None = None,
-    without: Sequence[str] = (),
+    taxa: str | Sequence[str] | None = None,
+    without: str | Sequence[str] = (),
     columns: str | Sequence[int | str] | None = None,
     without_columns: str | Sequence[int | str] = (),
     where: Mapping[str, str | Sequence[str]] | None = None,
@@ -81,11 +81,13 @@ def select(
     Three tests then apply, on the taxa kept. `where` asks for annotations, as in
     `["field": ["body", "kin"]]`. `variable = true` drops constant columns. `most_missing` is the
     largest share of missing cells and gaps that a column may have.
+
+    `prune` keeps some taxa of a tree or a model too, or those shared with another value.
     """
     from phylodsl.core import selection
 
     return selection.select_columns(
-        selection.select_taxa(data, taxa, without),
+        selection.prune(data, taxa, without),
         [columns] if isinstance(columns, str) else columns,
         [without_columns] if isinstance(without_columns, str) else without_columns,
         where or {},

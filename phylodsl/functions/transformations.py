@@ -99,10 +99,11 @@ def product(mets: Sequence[Met]) -> Met:
 
 
 @function
-def marginal(met: Met, taxa: Sequence[str]) -> Met:
+def marginal(met: Met, taxa: str | Sequence[str]) -> Met:
     """The model of some leaves alone: the others are summed out.
 
     Its root is their most recent ancestor, and the matrices along each remaining path multiply.
+    `prune` does the same, and can also drop taxa by name.
     """
     from phylodsl.core.clades import leaves_named
     from phylodsl.core.met import transformations

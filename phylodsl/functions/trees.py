@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from phylodsl.functions.declare import fields, function
 from phylodsl.functions.types import Between, Positive, Stream
@@ -82,8 +82,9 @@ def consensus(
     """The tree of the splits that most, or all, of the trees share.
 
     "majority" keeps the splits in more than `threshold` of the trees, and "strict" those in all.
-    Each edge's support is the share of the trees that have it, and its length the mean over those.
-    Splits are unrooted; the result is rooted only if, by the same rule, the trees share a root.
+    An edge's length is the mean over the trees that have it, and its support is their share; a
+    strict consensus has no supports, since all would be 1. Splits are unrooted; the result is
+    rooted only if, by the same rule, the trees share a root.
     """
     from phylodsl.core import splits
 
@@ -102,29 +103,30 @@ def reroot(tree: Rootable, outgroup: str | Sequence[str]) -> Rootable:
     from phylodsl.core.met import transformations
     from phylodsl.core.tree import Tree
 
-    method: Any = rooting.reroot if isinstance(tree, Tree) else transformations.reroot
-    return cast(Rootable, method(tree, outgroup))
+    if isinstance(tree, Tree):
+        return rooting.reroot(tree, outgroup)
+    return transformations.reroot(tree, outgroup)
 
 
 @function
 def prune(
     value: WithTaxa,
-    taxa: Sequence[str] | Tree | Characters | None = None,
+    taxa: str | Sequence[str] | Tree | Characters | None = None,
     *,
-    without: Sequence[str] = (),
+    without: str | Sequence[str] = (),
 ) -> WithTaxa:
     """Keep some taxa of a tree, a model or a matrix.
 
-    `taxa` is a list of names, which must all be there, or another tree or matrix: then the shared
-    taxa are kept, and a note names the rest. So `prune(tree, data)` and `prune(data, tree)` fit
-    each other. `without` names taxa to drop.
+    `taxa` is a name or a list of names, which must all be there, or another tree or matrix: then
+    the shared taxa are kept, and a note names the rest. So `prune(tree, data)` and
+    `prune(data, tree)` fit each other. `without` names taxa to drop.
 
-    Edges that merge add their lengths. A model becomes its marginal on the taxa kept.
+    Edges that merge add their lengths. A model becomes its `marginal` on the taxa kept. `select`
+    chooses the columns of a matrix too.
     """
     from phylodsl.core import selection
 
-    pruned: Any = selection.prune(value, taxa, without)
-    return cast(WithTaxa, pruned)
+    return selection.prune(value, taxa, without)
 
 
 @function
@@ -135,5 +137,4 @@ def rename(value: WithTaxa, names: Mapping[str, str]) -> WithTaxa:
     """
     from phylodsl.core import selection
 
-    renamed: Any = selection.rename(value, names)
-    return cast(WithTaxa, renamed)
+    return selection.rename(value, names)

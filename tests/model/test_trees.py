@@ -8,6 +8,7 @@ import pytest
 
 import phylodsl as p
 from phylodsl.core import clades, rooting
+from phylodsl.core.ancestry import common_ancestor, path_up
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.splits import split_support
 from phylodsl.formats.export import encode
@@ -62,7 +63,10 @@ def test_consensus_has_just_the_common_splits(seed, rule):
     result = p.consensus(trees, rule)
     assert sorted(result.taxa) == sorted(trees[0].taxa)
     assert naive.splits(result) == {split for split, count in counts.items() if count >= least}
-    np.testing.assert_allclose(result.supports, split_support(result, trees))
+    if rule == "strict":
+        assert result.supports is None
+    else:
+        np.testing.assert_allclose(result.supports, split_support(result, trees))
 
 
 @seeds
@@ -177,3 +181,22 @@ def test_deep_and_wide_trees_need_no_recursion():
     assert p.rf(deep, star(20_000)) == 19_997
     assert p.rf(p.consensus([deep, deep]), deep) == 0
     assert p.prune(deep, ["t1", "t20000"]).nodes == 3
+
+
+@seeds
+def test_the_common_ancestor_is_the_lowest_node_on_every_path(seed):
+    rng = np.random.default_rng(seed)
+    parents = awkward_tree(12, rng).parents.tolist()
+    nodes = rng.integers(len(parents), size=1 + seed % 4).tolist()
+    shared = set.intersection(*(set(path_up(parents, node)) for node in nodes))
+    assert common_ancestor(parents, nodes) == max(shared)
+
+
+def test_one_name_serves_for_a_list_of_taxa():
+    met = p.random_met(p.random_tree(["ab", "a", "b"], seed=1), seed=1)
+    data = p.sample(met, 5, seed=1)
+    assert p.prune(met.tree, "ab").taxa == p.marginal(met, "ab").taxa == ("ab",)
+    assert p.select(data, taxa="ab").taxa == ("ab",)
+    assert (
+        set(p.prune(data, without="ab").taxa) == set(p.select(data, without="ab").taxa) == {*"ab"}
+    )

@@ -10,7 +10,7 @@ from phylodsl.core.learning.earlier.farach_kannan import fit_tree
 from phylodsl.core.learning.earlier.harmonic_triplets import harmonic_triplets
 from phylodsl.core.learning.earlier.neighbour_joining import neighbour_joining
 from phylodsl.core.learning.earlier.short_quartets import short_quartets
-from phylodsl.core.learning.pac.insertion import unrooted_tree
+from phylodsl.core.tree import unrooted_tree
 from tests.shared import awkward_tree, caterpillar
 from tests.theory.helpers import splits
 
@@ -34,7 +34,7 @@ def on_paths(parents, leaves):
 
 
 def splits_of(parents, taxa):
-    return splits(unrooted_tree(parents, int(parents.argmin()), taxa))
+    return splits(unrooted_tree(parents, taxa))
 
 
 def noise(count, size, rng):

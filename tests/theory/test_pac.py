@@ -206,3 +206,11 @@ def test_a_mixture_that_only_two_taxa_show(capsys):
     truth = phylodsl.product_mixture([0.4, 0.6], [[0.9, 0.2, 0.5, 0.3], [0.2, 0.9, 0.5, 0.3]])
     assert variation(truth, phylodsl.learn_mixture(phylodsl.sample(truth, 10**5, seed=1))) < 0.02
     assert "many mixtures" in capsys.readouterr().err
+
+
+def test_a_wide_star_keeps_hardly_a_false_split():
+    truth = phylodsl.random_met(star(400), seed=5)
+    data = phylodsl.sample(truth, 4000, seed=5)
+    fit = phylodsl.learn(data, method="pac")
+    assert phylodsl.rf(truth, fit) <= 3
+    assert phylodsl.rf(truth, phylodsl.learn(data, method="pac", d=fit.fit.details["d"])) > 15

@@ -5,20 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.characters import Characters
-from phylodsl.core.errors import PhyloError, listing, plural
-from phylodsl.core.learning.moments.relations import Relations, paralinear_relations
-from phylodsl.core.learning.moments.sample import Moments, SampleMoments, check_taxa, weighted
+from phylodsl.core.errors import PhyloError, plural
+from phylodsl.core.learning.earlier import learner as earlier
+from phylodsl.core.learning.moments.sample import SampleMoments, weighted
 from phylodsl.core.learning.pac import learner as pac
-from phylodsl.core.learning.pac.insertion import unrooted_tree
-from phylodsl.core.learning.pac.parameters import label
-from phylodsl.core.met.building import symmetric_met
 from phylodsl.core.met.likelihood import log_likelihood
 from phylodsl.core.met.model import Fit, Met
 from phylodsl.core.met.smoothing import smooth
 from phylodsl.core.notes import note
-from phylodsl.core.tree import Tree, preorder
+from phylodsl.core.tree import Tree
 
 MOST_STATES = 24
 """A triple's table has the cube of this many cells."""
@@ -41,9 +37,9 @@ def learn_by(
     if not tree and (strangers := moments.strangers()):
         note(f"took {plural(strangers, 'pair')} of taxa with no known site in common as unrelated")
     if method == "farach_kannan":
-        met, details = _farach_kannan(moments)
+        met, details = earlier.learn_farach_kannan(moments)
     elif method != "pac":
-        met, details = _by_distances(method, moments, tree)
+        met, details = earlier.learn_by_distances(method, moments, tree)
     elif epsilon is None and delta is None:
         met, details = pac.learn_empirically(moments, tree, c, d)
     else:
@@ -102,83 +98,6 @@ def _covered(what: str, data: Characters, tree: Tree | None, two_states: bool) -
     if data.sets:
         note("read each cell with several states as missing")
     return moments
-
-
-def _by_distances(
-    method: str, moments: SampleMoments, tree: Tree | None
-) -> tuple[Met, pac.Details]:
-    """A topology from paralinear distances, labelled by triples."""
-    if lacking := [moments.taxa[row] for row in np.flatnonzero(moments.counts.min(1) == 0)]:
-        if len(moments.states) > 2:
-            raise PhyloError(
-                f'method "{method}" needs every state in every taxon, unlike {listing(lacking)}',
-                'use method = "ml"',
-                "data",
-            )
-        if not tree:
-            note(f"no distance can be found for {listing(lacking)}: the place of a row that "
-                 "never varies is arbitrary")  # fmt: skip
-    relations = paralinear_relations(moments)
-    details: pac.Details = {}
-    if tree is None:
-        parents, details = _topology(method, relations)
-        tree = unrooted_tree(parents, int(parents.argmin()), moments.taxa)
-    # An edge is cut only where nothing across it stands out from noise even on its own.
-    least = 2 / math.sqrt(moments.sites)
-    if len(relations.links.related_sets(least)) > 1:
-        note("some taxa are related to the rest no more than by chance, so the model cuts them off")
-    return label(tree, relations, least), details
-
-
-def _above_noise(strengths: Floats, moments: Moments) -> Floats:
-    """Any strength under half a standard error becomes that, so that every distance is finite."""
-    return np.maximum(strengths, 0.5 / math.sqrt(moments.sites))
-
-
-def _topology(method: str, relations: Relations) -> tuple[Ints, pac.Details]:
-    """Each node's parent, with the leaves first."""
-    strengths = _above_noise(relations.strengths, relations.moments)
-    if len(strengths) <= 3:
-        return _star(len(strengths)), {}
-    if method == "harmonic_triplets":
-        from phylodsl.core.learning.earlier.harmonic_triplets import harmonic_triplets
-
-        return harmonic_triplets(np.reciprocal(strengths, out=strengths)), {}
-    if method == "nj":
-        from phylodsl.core.learning.earlier.neighbour_joining import neighbour_joining
-
-        return neighbour_joining(_distances(strengths)), {}
-    from phylodsl.core.learning.earlier.short_quartets import MOST_TAXA, short_quartets
-
-    check_taxa(len(strengths), MOST_TAXA, f'method "{method}"')
-    parents, width = short_quartets(_distances(strengths), relations.moments.sites)
-    return parents, {"one_width_allows_every_join": width is not None, "width": width}
-
-
-def _star(leaves: int) -> Ints:
-    return np.array([leaves] * leaves * (leaves > 1) + [-1])
-
-
-def _distances(strengths: Floats) -> Floats:
-    return np.abs(np.log(strengths, out=strengths), out=strengths)
-
-
-def _farach_kannan(moments: SampleMoments) -> tuple[Met, pac.Details]:
-    from phylodsl.core.learning.earlier.farach_kannan import TreeFit, fit_tree
-
-    count, states = len(moments.taxa), len(moments.states)
-    if np.abs(moments.frequencies - 1 / states).max() > pac.chance_level(moments):
-        note('the states are not equally common, as "farach_kannan" assumes; "nj" allows for that')
-    distances = _distances(_above_noise(moments.agreements(), moments))
-    if count > 2:
-        fit = fit_tree(distances)
-    else:
-        fit = TreeFit(_star(count), np.full(3, distances[0, -1] / 2), 0.0)
-    root = int(fit.parents.argmin())
-    tree = unrooted_tree(fit.parents, root, moments.taxa)
-    lengths = fit.lengths[preorder(fit.parents.astype(np.int32), root)[0]]
-    met = symmetric_met(replace(tree, lengths=lengths), states, 1 - 1 / states, None)
-    return replace(met, states=moments.states), {"largest_distance_error": fit.error}
 
 
 def _fitted(met: Met, data: Characters, method: str, details: pac.Details) -> Met:

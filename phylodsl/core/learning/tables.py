@@ -5,9 +5,10 @@ import numpy as np
 from phylodsl.core.arrays import Floats
 from phylodsl.core.characters import Characters
 from phylodsl.core.errors import PhyloError
+from phylodsl.core.learning.moments.base import Moments, check_taxa
 from phylodsl.core.learning.moments.exact import ExactMoments
 from phylodsl.core.learning.moments.relations import paralinear_relations, relate
-from phylodsl.core.learning.moments.sample import Moments, SampleMoments, check_taxa, weighted
+from phylodsl.core.learning.moments.sample import SampleMoments, weighted
 from phylodsl.core.learning.pac import learner as pac
 from phylodsl.core.met.matching import leaf_states
 from phylodsl.core.met.model import Met
@@ -89,5 +90,5 @@ def _table(source: Characters | Met, moments: Moments, matrix: Floats, caption: 
     heading = "taxon"
     while heading in place:
         heading += "_"
-    columns = {name: tuple(matrix[place[name]][order].tolist()) for name in source.taxa}
+    columns = dict(zip(source.taxa, matrix[order[:, None], order], strict=True))
     return Table({heading: source.taxa, **columns}, caption)

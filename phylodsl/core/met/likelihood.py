@@ -83,11 +83,11 @@ def log_sum(logs: Sequence[Floats]) -> Floats:
 
 def class_logs(met: Met, rows: Nodes, codes: Codes, permitted: Floats) -> list[Floats]:
     """For each class, the log chance that a column is of that class and has its cells."""
-    from phylodsl.core.met.likelihood_kernels import prune_sites
+    from phylodsl.core.met.pruning_kernels import prune_sites
     from phylodsl.core.met.traversal import traversal
 
     met, kept = without_identities(met)
-    rows, walk, codes = rows[kept], traversal(met.tree), np.require(codes, requirements=["C", "W"])
+    rows, walk, codes = rows[kept], traversal(met.tree), np.ascontiguousarray(codes)
     sites, count, depth = codes.shape[1], len(met.states), int(walk.slots.max()) + 1
     block = min(max(sites, 1), 512 if count <= 4 else 128)
     step = block * max(1, _WORK_A_TASK // (block * met.tree.nodes * count**2))
@@ -101,8 +101,12 @@ def class_logs(met: Met, rows: Nodes, codes: Codes, permitted: Floats) -> list[F
 
         def task(start: int) -> None:
             values, stashed = np.zeros((2, depth + 1, count, block))
-            work = values, stashed, np.zeros((2, depth)), logs[start : start + step]
+            part = logs[start : start + step]
+            chances = np.empty(len(part))
+            work = values, stashed, np.zeros((2, depth)), chances, part
             prune_sites(*walk, rows, matrices, floors, tips, codes, start, *work)
+            with np.errstate(divide="ignore"):
+                part += np.log(chances, out=chances)
 
         parallel_map(task, range(0, sites, step))
         return logs

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, final
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Fit(Value):
     """What is particular to the method, as plain JSON data. It is printed and saved as it is."""
 
 
+@final
 @dataclass(frozen=True, eq=False, repr=False)
 class Met(Value):
     """A mixture of classes on one tree; a plain model has one class.

@@ -9,7 +9,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from phylodsl.core import rooting
-from phylodsl.core.arrays import Bools, Floats, Nodes
+from phylodsl.core.arrays import Bools, Floats, Ints, Nodes
 from phylodsl.core.errors import PhyloError, listing
 from phylodsl.core.met.building import check_size
 from phylodsl.core.met.matching import on_shared_states
@@ -24,6 +24,16 @@ def _reversed(above: Floats, matrices: Floats) -> Floats:
     return np.where(below > 0, joint / np.where(below > 0, below, 1), above[..., None, :])
 
 
+def _run_products(edges: Ints, matrices: Floats) -> tuple[Ints, Floats]:
+    """Multiply the matrices of each run of one edge, by rounds that halve every run."""
+    while (same := edges[:-1] == edges[1:]).any():
+        even = (np.arange(len(edges)) - edges.searchsorted(edges)) % 2 == 0
+        first = (same & even[:-1]).nonzero()[0]
+        matrices[:, first] = matrices.take(first, axis=1) @ matrices.take(first + 1, axis=1)
+        matrices, edges = matrices.compress(even, axis=1), edges[even]
+    return edges, matrices
+
+
 def reshaped(met: Met, shape: rooting.Shape) -> Met:
     """The model in that shape. The nodes that remain keep their joint distribution."""
     matrices = np.tile(np.eye(len(met.states)), (len(met.weights), len(shape.nodes), 1, 1))
@@ -34,10 +44,9 @@ def reshaped(met: Met, shape: rooting.Shape) -> Met:
     # Along a new edge the turned ones come first, and then the others from the top down.
     steps = np.concatenate([turned, np.delete(np.arange(met.tree.nodes), turned)])
     steps = steps[shape.edges[steps] > 0]
-    alone = np.bincount(shape.edges)[shape.edges[steps]] == 1
-    matrices[:, shape.edges[steps[alone]]] = old[:, steps[alone]]
-    for step, edge in zip(steps[~alone].tolist(), shape.edges[steps[~alone]].tolist(), strict=True):
-        matrices[:, edge] = matrices[:, edge] @ old[:, step]
+    steps = steps[shape.edges[steps].argsort(kind="stable")]
+    edges, products = _run_products(shape.edges[steps], old.take(steps, axis=1))
+    matrices[:, edges] = products
     roots = met.marginals[:, shape.nodes[0]].copy() if shape.nodes[0] else met.roots
     return replace(met, tree=rooting.reshaped(met.tree, shape), roots=roots, matrices=matrices)
 

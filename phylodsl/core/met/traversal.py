@@ -19,10 +19,9 @@ class Traversal(NamedTuple):
 
 
 def traversal(tree: Tree) -> Traversal:
-    parents = np.require(tree.parents, requirements=["C", "W"])
     work = np.zeros((5, tree.nodes), np.int32)
-    _schedule(parents, work)
-    return Traversal(work[0], work[1], parents)
+    _schedule(tree.parents, work)
+    return Traversal(work[0], work[1], tree.parents)
 
 
 @kernel

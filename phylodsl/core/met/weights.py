@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from phylodsl.core.ancestry import path_up
 from phylodsl.core.arrays import Bools, Floats
-from phylodsl.core.clades import ancestor, node_labels, path_up
+from phylodsl.core.clades import ancestor, node_labels
 from phylodsl.core.errors import PhyloError, plural
 from phylodsl.core.met.model import Met
 from phylodsl.core.table import Table
@@ -48,7 +49,7 @@ def cut_bound(met: Met, edge: int) -> float:
     weights, parents = edge_weights(met).tolist(), met.tree.parents.tolist()
     # Each node gathers, from the leaves on its side, the products of the weights on their paths.
     reach = (met.tree.degrees == 0).astype(float).tolist()
-    path = path_up(met.tree, edge)
+    path = path_up(parents, edge)
     on_path = set(path)
     for node in range(met.tree.nodes - 1, 0, -1):
         if node not in on_path:
@@ -60,15 +61,15 @@ def cut_bound(met: Met, edge: int) -> float:
 
 def edge_table(met: Met) -> Table:
     weights, edges = edge_weights(met), met.matrices[0]
-    numbers = {
+    columns = {
+        "node": np.arange(met.tree.nodes),
+        "edge": node_labels(met.tree),
         "e0": edges[:, 0, 1],
         "e1": edges[:, 1, 0],
         "determinant": determinants(met),
         "weight": weights,
     }
-    columns = {name: tuple(values[1:].tolist()) for name, values in numbers.items()}
-    labels = tuple(node_labels(met.tree)[1:])
-    return Table({"node": tuple(range(1, met.tree.nodes)), "edge": labels, **columns})
+    return Table(columns).take(slice(1, None))
 
 
 def edge_above(met: Met, taxa: str | Sequence[str]) -> Bools:
@@ -80,4 +81,5 @@ def edge_above(met: Met, taxa: str | Sequence[str]) -> Bools:
             "name taxa on the other side of the edge",
             "edge",
         )
-    return np.isin(np.arange(met.tree.nodes), node)
+    edges: Bools = np.arange(met.tree.nodes) == node
+    return edges

@@ -26,18 +26,34 @@ def short_quartets(distances: Floats, sites: float = 1e18) -> tuple[Ints, float 
 
     The published method tries widths in turn and fails if none works. This one always joins the
     pair with the least against it: its strongest antiwitness, if it has any, and a share of
-    the standard error of its narrowest quartet.
+    the standard error of its narrowest quartet. That share grows with the pair's distance, so
+    pairs get a hearing only within a reach, which widens whenever one beyond it could be best.
     """
     count = len(distances)
     np.fill_diagonal(distances, 0)
-    nearest = np.argsort(distances, axis=1, kind="stable").astype(np.int32)
-    parents, scores = np.full(2 * count - 2, 2 * count - 3), np.full((count, count), -np.inf)
-    subtrees, found = np.arange(count)[None].repeat(4, 0), np.array([0, 0, 0, 0, np.inf])
-    state = distances, nearest, parents, subtrees, scores, np.full(count, -np.inf), found
-    for step in range(0, 2 * count - 3, _STEPS):
-        _grow(*state, _NOISE / sites**0.5, step, min(step + _STEPS, 2 * count - 3))
+    parents, found = np.full(2 * count - 2, 2 * count - 3), np.array([0, 0, 0, 0, np.inf])
+    subtrees, scores = np.arange(count)[None].repeat(4, 0), np.full((count + 1, count), -np.inf)
+    state = distances, _nearest_first(distances), subtrees, scores, found, _NOISE / sites**0.5
+    node, reach, farthest = count, -1.0, distances.max()
+    while node < len(parents) - 1:
+        made = _join(*state, reach, parents, node, min(node + _STEPS, len(parents) - 1))
+        if made == node:
+            near, reach = reach, 1.2 * max(reach, 0) + 0.3 if reach < farthest else math.inf
+            for leaf in range(0, count, _STEPS):
+                _widen(*state, near, reach, leaf, min(leaf + _STEPS, count))
+        node = made
     parents[-1] = -1
     return parents, float(found[3]) if found[3] < found[4] else None
+
+
+def _nearest_first(distances: Floats) -> Nodes:
+    """A faster stable argsort of each row: leaves' numbers replace the distances' last bits."""
+    last_bits = (1 << len(distances).bit_length()) - 1
+    keys = np.abs(distances).view(np.int64)
+    keys &= ~last_bits
+    keys |= np.arange(len(distances))
+    keys.sort()
+    return keys.astype(np.int32) & last_bits
 
 
 @inner
@@ -82,48 +98,79 @@ def _outside(nearest: Nodes, owners: Ints, i: int, room: Ints) -> int:
 
 
 @inner
-def _rescan(scores: Floats, best: Floats, partners: Ints, i: int) -> None:
+def _rescan(scores: Floats, partners: Ints, i: int) -> None:
+    best = scores[-1]
     best[i] = -math.inf
-    for j in range(len(scores)):
+    for j in range(len(best)):
         if scores[i, j] > best[i]:
             best[i], partners[i] = scores[i, j], j
 
 
-@kernel
-def _grow(
-    d: Floats, nearest: Nodes, parents: Ints, subtrees: Ints, scores: Floats, best: Floats,
-    found: Floats, noise: float, start: int, stop: int,
+@inner
+def _score(
+    d: Floats, nearest: Nodes, subtrees: Ints, scores: Floats, found: Floats, noise: float,
+    near: float, reach: float, i: int, gone: int,
 ) -> None:  # fmt: skip
-    """Make the nodes from `start` to `stop`, and score each against the subtrees so far.
+    """Score subtree i against the older ones that are beyond `near`; as hopeless, beyond `reach`.
+
+    The last row of `scores` has each subtree's best, which is with its partner.
+    """
+    owners, tops, partners, room = subtrees[0], subtrees[1], subtrees[2], subtrees[3]
+    best = scores[-1]
+    outside = room[: _outside(nearest, owners, i, room)]
+    for j in range(len(d)):
+        if owners[j] == j and tops[j] < tops[i] and d[i, j] > near:
+            score = -math.inf
+            if d[i, j] <= reach:
+                against = _examine(d, outside, owners, i, j, found)
+                score = -against - noise * math.exp(max(d[i, j], min(found[0], found[1])))
+            if score != scores[i, j]:  # Most stay hopeless, and a column is slow to write.
+                scores[i, j] = scores[j, i] = score
+            lost = partners[j] == i or partners[j] == gone
+            if score > best[j] or (lost and score == best[j]):
+                best[j], partners[j] = score, i
+            elif lost:
+                _rescan(scores, partners, j)
+    _rescan(scores, partners, i)
+
+
+@kernel
+def _widen(
+    d: Floats, nearest: Nodes, subtrees: Ints, scores: Floats, found: Floats, noise: float,
+    near: float, reach: float, start: int, stop: int,
+) -> None:  # fmt: skip
+    for i in range(start, stop):
+        if subtrees[0, i] == i:
+            _score(d, nearest, subtrees, scores, found, noise, near, reach, i, i)
+
+
+@kernel
+def _join(
+    d: Floats, nearest: Nodes, subtrees: Ints, scores: Floats, found: Floats, noise: float,
+    reach: float, parents: Ints, start: int, stop: int,
+) -> int:  # fmt: skip
+    """Make the nodes from `start` to `stop`, or until the reach is too short. Returns the next.
 
     `found[3]` and `found[4]` keep the limits of the widths that allow every join.
     """
     owners, tops, partners, room = subtrees[0], subtrees[1], subtrees[2], subtrees[3]
+    best = scores[-1]
     for node in range(start, stop):
-        i = gone = node
-        if node >= len(d):
-            i = 0
-            for k in range(len(d)):
-                i = k if best[k] > best[i] else i
-            gone = partners[i]
-            _examine(d, room[: _outside(nearest, owners, i, room)], owners, i, gone, found)
-            found[3], found[4] = max(found[3], found[0]), min(found[4], found[1])
-            if found[2] > 0:
-                i, gone = gone, i
-            parents[tops[i]] = parents[tops[gone]] = node
-            tops[i], best[gone] = node, -math.inf
-            for k in range(len(d)):
-                owners[k] = i if owners[k] == gone else owners[k]
-                scores[k, gone] = -math.inf
-        outside = room[: _outside(nearest, owners, i, room)]
-        for j in range(min(node, len(d))):
-            if owners[j] == j and j != i:
-                against = _examine(d, outside, owners, i, j, found)
-                narrowest = max(d[i, j], min(found[0], found[1]))
-                scores[i, j] = scores[j, i] = -against - noise * math.exp(narrowest)
-                lost = partners[j] == i or partners[j] == gone
-                if scores[j, i] > best[j] or (lost and scores[j, i] == best[j]):
-                    best[j], partners[j] = scores[j, i], i
-                elif lost:
-                    _rescan(scores, best, partners, j)
-        _rescan(scores, best, partners, i)
+        i = 0
+        for k in range(len(d)):
+            i = k if best[k] > best[i] else i
+        if best[i] < -noise * math.exp(reach):
+            return node
+        gone = partners[i]
+        _examine(d, room[: _outside(nearest, owners, i, room)], owners, i, gone, found)
+        found[3], found[4] = max(found[3], found[0]), min(found[4], found[1])
+        if found[2] > 0:
+            i, gone = gone, i
+        parents[tops[i]] = parents[tops[gone]] = node
+        tops[i] = node
+        for k in range(len(d) + 1):
+            scores[k, gone] = -math.inf
+        for k in range(len(d)):
+            owners[k] = i if owners[k] == gone else owners[k]
+        _score(d, nearest, subtrees, scores, found, noise, -1.0, reach, i, gone)
+    return stop

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.learning.moments.sample import Moments, check_taxa
+from phylodsl.core.learning.moments.base import Moments, check_taxa
 from phylodsl.core.met.matching import leaf_states
 from phylodsl.core.met.model import Met
 
@@ -27,20 +27,17 @@ class ExactMoments(Moments):
         self.shown = slice(len(self.states))
         self.leaves = met.tree.leaves.astype(np.int64)
         matrices = _exactly_stochastic(met.matrices).swapaxes(0, 1)
-        self.marginals = np.empty_like(matrices[..., 0])
-        """`marginals[node, class, state]`, each class scaled by its weight."""
-        self.marginals[0] = (
-            _exactly_stochastic(met.roots) * _exactly_stochastic(met.weights)[:, None]
-        )
-        self.depths = np.zeros(met.tree.nodes, np.int64)
-        for node, parent in enumerate(met.tree.parents.tolist()[1:], 1):
-            self.marginals[node] = (self.marginals[parent, :, None] @ matrices[node])[:, 0]
-            self.depths[node] = self.depths[parent] + 1
-        self.jumps = [(np.maximum(met.tree.parents, 0).astype(np.int64), matrices)]
+        above = np.maximum(met.tree.parents, 0).astype(np.int64)
+        self.depths = np.minimum(np.arange(met.tree.nodes), 1)
+        self.jumps = [(above, matrices)]
         """For each power of two, the ancestor that far above each node, and the path from it."""
-        while 2 ** len(self.jumps) <= self.depths.max():
-            above, paths = self.jumps[-1]
-            self.jumps.append((above[above], paths[above] @ paths))
+        while above.any():
+            self.depths += self.depths[above]
+            above, matrices = above[above], matrices[above] @ matrices
+            self.jumps.append((above, matrices))
+        roots = _exactly_stochastic(met.roots) * _exactly_stochastic(met.weights)[:, None]
+        self.marginals = (roots[:, None] @ matrices)[:, :, 0]
+        """`marginals[node, class, state]`, each class scaled by its weight."""
 
     @cached_property
     def frequencies(self) -> Floats:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.learning.moments.sample import Moments, SampleMoments
+from phylodsl.core.learning.moments.base import Moments
+from phylodsl.core.learning.moments.sample import SampleMoments
 
 _WEAKEST = 1e-30  # Strengths are kept at or above this, so that every ratio of two is defined.
 _FEW_SITES = 10.0  # A pair that shares only this many has its strength halved.

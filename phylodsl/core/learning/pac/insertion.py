@@ -1,12 +1,10 @@
 """The thesis's topology: leaves are inserted in the order of their links (Section 2.4)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from phylodsl.core.arrays import Ints, picked
+from phylodsl.core.arrays import Ints
 from phylodsl.core.learning.moments.relations import Relations
-from phylodsl.core.tree import Tree, preorder
+from phylodsl.core.tree import Tree, unrooted_tree
 
 _STEPS = 512  # Between two chances for Ctrl-C.
 
@@ -17,26 +15,26 @@ def insert(relations: Relations, c: float = 0.0, d: float = 0.0, sites: float = 
     With finite `sites`, Step 2 discounts each candidate by four of its standard errors.
     """
     count, sets = len(relations.strengths), relations.links.related_sets(c)
-    parents, roots = np.full(2 * count + 1, -1), []
+    # A node that is not in use stays its own parent.
+    parents, top = np.arange(2 * count + 1), 2 * count if len(sets) > 1 else -1
     for members in sets:
         leaves = relations.links.order[members]
         root = count + members.start if len(leaves) > 1 else leaves[0]
         if len(leaves) > 3:
             above = _insert_set(relations, members, float(c), float(d), 4 / sites**0.5)
-            above = np.where(above < 0, -1, above + members.start - 2)
-            parents[leaves], parents[root : root + len(leaves) - 2] = (
-                above[leaves],
-                above[count + 2 :],
-            )
+            used = np.concatenate([leaves, np.bincount(above[above >= 0]).nonzero()[0]])
+            shift = members.start - 2
+            parents[np.where(used < count, used, used + shift)] = above[used] + shift
         else:
             parents[leaves] = root
-        roots.append(root)
-    parents[roots] = 2 * count if len(sets) > 1 else -1
-    return unrooted_tree(parents, 2 * count if len(sets) > 1 else roots[0], relations.moments.taxa)
+        parents[root] = top
+    if len(sets) > 1:
+        parents[top] = -1
+    return unrooted_tree(parents, relations.moments.taxa)
 
 
 def _insert_set(relations: Relations, members: slice, c: float, d: float, noise: float) -> Ints:
-    """The parent of each node, numbered as in the kernel; -1 for the root and for unused nodes."""
+    """The parent of each node, numbered as in the kernel."""
     from phylodsl.core.learning.pac import insertion_kernels as kernels
 
     order, partners = relations.links.order[members], relations.links.partners[members]
@@ -52,12 +50,4 @@ def _insert_set(relations: Relations, members: slice, c: float, d: float, noise:
             relations.strengths, order, partners, nodes, ratios, step, stop, c, d, noise
         )
     parents: Ints = nodes[kernels.PARENT]
-    parents[count:][np.bincount(parents + 1, minlength=len(parents) + 1)[count + 1 :] == 0] = -1
     return parents
-
-
-def unrooted_tree(parents: Ints, root: int, taxa: Sequence[str]) -> Tree:
-    """The tree below `root`, where the first nodes are the taxa and parents stand in any order."""
-    old, renumbered = preorder(parents.astype(np.int32), root)
-    names = picked([*taxa, *[None] * (len(parents) - len(taxa))], old.tolist())
-    return Tree(renumbered, names, rooted=False)

@@ -47,8 +47,8 @@ def learn_empirically(
     """On correlations, with thresholds from the data unless they are given."""
     relations = paralinear_relations(moments)
     c = chance_level(moments) if c is None else c
-    d = resolution(relations, c) if d is None else d
-    met = label(tree or refined_tree(relations, c, d), relations, c)
+    d, wary = (resolution(relations, c), True) if d is None else (d, False)
+    met = label(tree or refined_tree(relations, c, d, wary), relations, c)
     details = _describe(met, relations, Thresholds(c, d), "correlations", tree is None)
     return met, details | _guarantee(moments, EPSILON, DELTA, proven=False)
 

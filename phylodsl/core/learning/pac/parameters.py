@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylodsl.core.arrays import Bools, Floats, Ints
+from phylodsl.core.learning.moments.base import Moments, distribution, ratio
 from phylodsl.core.learning.moments.relations import Relations
-from phylodsl.core.learning.moments.sample import Moments, distribution, ratio
 from phylodsl.core.learning.pac.branches import Branches
 from phylodsl.core.learning.pac.triples import divide_paths, solve_triples
 from phylodsl.core.met.model import Met

@@ -6,19 +6,22 @@ the same quartets are far less noisy.
 
 import numpy as np
 
-from phylodsl.core.arrays import Floats, Ints
+from phylodsl.core.arrays import Bools, Floats, Ints
 from phylodsl.core.learning.moments.relations import Relations
 from phylodsl.core.learning.pac.branches import Branches
 from phylodsl.core.learning.pac.insertion import insert
-from phylodsl.core.rooting import contracted
+from phylodsl.core.rooting import contracted, merged_into
 from phylodsl.core.tree import Tree, preorder
 
 _REACH = 2
 _ROUNDS = 4
 
 
-def refined_tree(relations: Relations, c: float = 0.0, d: float = 0.0) -> Tree:
-    """Insert, regroup at each edge as its quartet asks, and only then contract from 1 − `d`."""
+def refined_tree(relations: Relations, c: float = 0.0, d: float = 0.0, wary: bool = False) -> Tree:
+    """Insert, regroup at each edge as its quartet asks, and only then contract from 1 − `d`.
+
+    If `wary`, an edge must be longer than that to stay in a wide multifurcation.
+    """
     tree = insert(relations, c, 0.0, relations.moments.sites)
     for left in reversed(range(_ROUNDS + 1)):
         edges, around, products = _quartets(Branches(tree, relations, c))
@@ -27,9 +30,23 @@ def refined_tree(relations: Relations, c: float = 0.0, d: float = 0.0) -> Tree:
         tree = _regrouped(tree, edges, around, products)
     if d == 0:
         return tree
-    short = np.zeros(tree.nodes, np.bool_)
-    short[edges] = (products[:, 1] * products[:, 2]) ** 0.25 >= (1 - d) * products[:, 0] ** 0.5
-    return contracted(tree, short) if short.any() else tree
+    weights = np.zeros(tree.nodes)
+    weights[edges] = (products[:, 1] * products[:, 2]) ** 0.25 / products[:, 0] ** 0.5
+    short = weights >= 1 - d
+    if not short.any():
+        return tree
+    if wary:
+        short = weights >= 1 - np.minimum(d * _luck(tree, short), 0.5)
+    return contracted(tree, short)
+
+
+def _luck(tree: Tree, short: Bools) -> Floats:
+    """How many times `d` an edge can seem to measure, as the best pairing of many branches."""
+    homes = merged_into(tree, short)
+    above = homes[tree.parents]
+    branches = np.bincount(above[~short][1:], minlength=tree.nodes)
+    luck: Floats = np.log(np.maximum(branches[above], branches[homes]).clip(1)) / 3
+    return luck.clip(1)
 
 
 def _quartets(branches: Branches) -> tuple[Ints, Ints, Floats]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phylodsl.core.arrays import Floats
-from phylodsl.core.learning.moments.sample import distribution, ratio
+from phylodsl.core.learning.moments.base import distribution, ratio
 
 _SAME = np.eye(2)
 _MEMBERS = np.array([4, 2, 1, 3, 5, 6, 7])

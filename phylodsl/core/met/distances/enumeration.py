@@ -25,21 +25,22 @@ class Factors(NamedTuple):
     right: Floats
 
 
-def joint(met: Met, nodes: Sequence[int], shown: Sequence[int] | None = None) -> Floats:
+def _joint(met: Met, nodes: Sequence[int], shown: Sequence[int]) -> Floats:
     """`table[class, state of nodes[0], state of nodes[1], ...]`, given the class.
 
-    Leaves take only the `shown` states.
+    Leaves take only the `shown` states, which rise.
     """
     classes, count = met.roots.shape
     identity = np.eye(count)[None]
-    tip = identity if shown is None else identity[:, :, shown]
+    tip = identity if len(shown) == count else identity[:, :, shown]
     degrees, parents = met.tree.degrees.tolist(), met.tree.parents.tolist()
     # For each node: chances by its own state of the patterns below it, and whose patterns they are.
     tables = {node: (identity if degrees[node] else tip, [node]) for node in nodes}
     for node in range(max(nodes), 0, -1):
         if node in tables:
             table, axes = tables.pop(node)
-            table = met.matrices[:, node] @ table
+            edge = met.matrices[:, node]
+            table = edge if table is identity else edge @ table
             if parents[node] in tables:
                 other, others = tables[parents[node]]
                 if other.shape[2] > table.shape[2]:
@@ -61,7 +62,7 @@ def factorised(mets: Sequence[Met], leaves: Ints, shown: list[int]) -> list[Fact
     taxa = leaves.shape[1]
     if len(shown) ** taxa <= _SMALL or taxa == 1:
         return [
-            Factors(met.weights[None], joint(met, own, shown).reshape(len(met.weights), -1))
+            Factors(met.weights[None], _joint(met, own, shown).reshape(len(met.weights), -1))
             for met, own in zip(mets, leaves.tolist(), strict=True)
         ]
     side = _best_side(mets, leaves, len(shown))
@@ -73,7 +74,7 @@ def factorised(mets: Sequence[Met], leaves: Ints, shown: list[int]) -> list[Fact
             return None
         rank = len(met.weights) * len(met.states) ** len(between)
         left, right = (
-            joint(met, between + own[part].tolist(), shown).reshape(rank, -1)
+            _joint(met, between + own[part].tolist(), shown).reshape(rank, -1)
             for part in (side, ~side)
         )
         given = left.sum(axis=1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylodsl.core.arrays import Bools, Floats, Ints
+from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.characters import Characters
 from phylodsl.core.errors import PhyloError, listing
 from phylodsl.core.met.likelihood import class_logs, log_sum
@@ -14,6 +14,7 @@ from phylodsl.core.met.model import Met
 from phylodsl.core.met.transformations import without_identities
 from phylodsl.core.met.unobserved import set_aside
 from phylodsl.core.parallel import parallel_map
+from phylodsl.core.rooting import merged_into
 
 _ENTRIES_A_BLOCK = 1 << 19
 _BLOCKS_A_TASK = 8
@@ -36,7 +37,7 @@ class History(NamedTuple):
     """`by_edge[kind, node]`, summed over the columns with their weights."""
     by_column: Floats
     states: Floats
-    """`states[i, state, column]`: the chances at the ith of the nodes that were asked for."""
+    """`states[state, i, column]`: the chances at the ith of the nodes that were asked for."""
 
 
 Watcher = Callable[[Ints, Ints, Floats], None]
@@ -87,11 +88,11 @@ class _Passes:
         self.weights = _weights(data)
         self.present = present_state(met) if present is None else present
         solid, self.kept = without_identities(met)
-        self.asked, self.watcher = _images(met, self.kept)[nodes], watcher
+        self.asked, self.watcher = merged_into(met.tree, ~self.kept)[nodes], watcher
 
         wide = solid.tree.degrees > _WIDE
         self.stashes = np.where(wide, wide.cumsum() - 1, -1).astype(np.int32)
-        self.parents, self.rows = np.array(solid.tree.parents), rows[self.kept]
+        self.parents, self.rows = solid.tree.parents, rows[self.kept]
         count, self.classes = len(met.states), []
         for which, share in enumerate(shares):
             matrices = edge_matrices(solid, which)
@@ -100,10 +101,10 @@ class _Passes:
 
         # Blocks are narrow enough for the cache if they can be, and never outgrow 256 MB.
         self.entries = solid.tree.nodes * count
-        fitting = min(max(_ENTRIES_A_BLOCK // self.entries, 64), 256)
+        fitting = 64 * min(max(_ENTRIES_A_BLOCK // (64 * self.entries), 1), 4)
         self.width = max(1, min(fitting, (1 << 25) // self.entries))
         self.by_column = np.zeros((3, len(self.columns)))
-        self.states = np.zeros((len(nodes), count, len(self.columns)))
+        self.states = np.zeros((count, len(nodes), len(self.columns)))
 
     def run(self, starts: range) -> Floats:
         """Fill in the blocks that start here, and return their sums for each edge."""
@@ -113,7 +114,7 @@ class _Passes:
         return by_edge
 
     def _block(self, part: slice, memory: Floats, by_edge: Floats) -> None:
-        from phylodsl.core.met.histories.kernels import gather, scatter
+        from phylodsl.core.met.pruning_kernels import gather, scatter
 
         chosen, count = self.columns[part], len(self.permitted)
         codes, sites = self.codes.take(chosen, axis=1), len(chosen)
@@ -128,7 +129,7 @@ class _Passes:
             scatter(
                 self.parents, matrices, arrivals, *given, below, work, by_edge, by_site, by_both
             )
-            self.states[:, :, part] += below[self.asked]
+            self.states[:, :, part] += below[self.asked].swapaxes(0, 1)
         self.by_column[:, part] = by_site
         if self.watcher:
             self.watcher(np.flatnonzero(self.kept), chosen, by_both)
@@ -148,11 +149,3 @@ def _class_shares(met: Met, data: Characters, logs: list[Floats]) -> tuple[Ints,
             "smooth(met, 1e-6) leaves no column impossible",
         )
     return columns, [np.exp(each - np.maximum(total, -1e300)) for each in logs]
-
-
-def _images(met: Met, kept: Bools) -> Ints:
-    """The node that each one became when the edges above those not kept were contracted."""
-    images = np.cumsum(kept) - 1
-    for node in np.flatnonzero(~kept):
-        images[node] = images[met.tree.parents[node]]
-    return images

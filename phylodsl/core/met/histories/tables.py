@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phylodsl.core.arrays import Floats, Ints
+from phylodsl.core.arrays import Codes, Floats, Ints
 from phylodsl.core.cells import Cells
 from phylodsl.core.characters import Characters
 from phylodsl.core.clades import ancestor, counts_below, node_labels
@@ -82,17 +82,27 @@ def ancestors_table(met: Met, data: Characters, at: str | Sequence[str]) -> Tabl
     columns = observed_columns(met, data)
     width = len(met.states) + len(data.columns.annotations) + 5
     _check_size(len(nodes) * len(columns), width, 'ask for one node, as in at = "root"')
-    states = history(met, data, nodes=nodes).states.clip(0, 1)
+    states = history(met, data, nodes=nodes).states.reshape(len(met.states), -1)
+    highest = states.clip(0, 1, out=states).max(axis=0)
     cells = _nodes(met, nodes.repeat(len(columns)), "ancestor")
     cells |= _characters(data, np.tile(columns, len(nodes)))
-    cells["state"] = Cells(met.states, states.argmax(axis=1).ravel())
-    cells["probability"] = Cells(states.max(axis=1).ravel())
-    cells |= {f"p_{name}": Cells(states[:, i].ravel()) for i, name in enumerate(met.states)}
+    cells |= {"state": Cells(met.states, _first_at(states, highest)), "probability": Cells(highest)}
+    cells |= {f"p_{name}": Cells(row) for name, row in zip(met.states, states, strict=True)}
     if met.tree.rooted:
         _doubt_root(met)
         return Table(cells, "The states of ancestors, given the leaves")
     note(f"the model is unrooted, so none of its inner nodes is the root; {_HOW_TO_ROOT}")
     return Table(cells, "The states of inner nodes, given the leaves. The model has no root.")
+
+
+def _first_at(rows: Floats, highest: Floats) -> Codes:
+    """`rows.argmax(axis=0)`, which is slow for a few long rows."""
+    first = np.zeros(len(highest), np.min_scalar_type(len(rows)))
+    searching = np.ones(len(highest), np.bool_)
+    for row in rows[:-1]:
+        searching &= row < highest
+        first += searching
+    return first
 
 
 def _doubt_root(met: Met) -> None:
