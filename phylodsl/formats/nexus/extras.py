@@ -90,6 +90,7 @@ def _renumbered(
         data,
         codes=codes.astype(np.min_scalar_type(len(states) + 1 + len(sets))),
         states=states,
+        kind="classes",
         sets=tuple(sets),
         columns=replace(data.columns, state_labels=labels),
     )
