@@ -13,16 +13,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.font_manager import FontProperties
 from matplotlib.image import imread
+from matplotlib.textpath import text_to_path
+from matplotlib.transforms import Affine2D
 
 import phylodsl as p
 from phylodsl import PhyloError, Table
 from phylodsl.core.characters import from_cells
-from phylodsl.display.drawing import _PAINTERS, render
+from phylodsl.display.drawing import drawn, render
 from phylodsl.display.drawing.frame import leaf_order
-from phylodsl.display.drawing.picture import Picture
-from phylodsl.display.drawing.style import SETTINGS
+from phylodsl.display.drawing.marks import Picture, Shape, Text
+from phylodsl.display.drawing.style import BLUE
 from phylodsl.display.drawing.tanglegram import untangled
 from phylodsl.formats.newick import tree_from_text
 from tests.display.gallery import AWKWARD, KINDS, figure_of
@@ -35,28 +37,46 @@ def texts(figure):
     return [node.text for node in svg.iter() if node.tag.endswith("}text")]
 
 
-def sheet_of(figure):
-    with matplotlib.rc_context(SETTINGS):
-        return _PAINTERS[type(figure.content)](figure.content, figure)
+def marks(figure, kind):
+    return [mark for mark in drawn(figure).marks if isinstance(mark, kind)]
 
 
-def text_boxes(sheet):
-    sheet.set_dpi(72)
-    with matplotlib.rc_context(SETTINGS):
-        renderer = FigureCanvasAgg(sheet).get_renderer()
-        return np.array([text.get_window_extent(renderer).extents for text in sheet.texts])
+def text_boxes(figure):
+    """Where the letters' ink lies, by matplotlib's own measure of them."""
+    boxes = []
+    for x, y, text, size, side, _, angle, bold in marks(figure, Text):
+        font = FontProperties(size=size, weight="bold" if bold else "normal")
+        width = text_to_path.get_text_width_height_descent(text, font, False)[0]
+        left = {"left": 0, "center": -width / 2, "right": -width}[side]
+        corners = [(a, b) for a in (left, left + width) for b in (0, -0.7 * size)]
+        placed = Affine2D().rotate_deg(-angle).translate(x, y).transform(corners)
+        boxes.append([*placed.min(axis=0), *placed.max(axis=0)])
+    return np.array(boxes)
 
 
-def overlapping(sheet):
-    # A text's box includes the room for accents and descenders, which lines may share.
-    sizes = np.array([[text.get_fontsize()] for text in sheet.texts])
-    inked = text_boxes(sheet) + 0.2 * sizes * [1, 1, -1, -1]
-    pairs = (inked[:, None, :2] < inked[:, 2:]) & (inked[:, None, 2:] > inked[:, :2])
-    return pairs.all(axis=2).sum() > len(inked)
+def is_legible(figure):
+    """Whether all its text is on the sheet, and none overlaps."""
+    boxes, (_, left, top, width, height, _) = text_boxes(figure), drawn(figure)
+    pairs = (boxes[:, None, :2] < boxes[:, 2:]) & (boxes[:, None, 2:] > boxes[:, :2])
+    inside = (boxes[:, :2] > (left, top)) & (boxes[:, 2:] < (left + width, top + height))
+    return inside.all() and pairs.all(axis=2).sum() == len(boxes)
 
 
 def pixels_of(figure):
-    return sheet_of(figure).findobj(Picture)[0].pixels
+    return marks(figure, Picture)[0].pixels
+
+
+def value_at(figure, places, axis):
+    """What a reader takes places for, going by the ticks; and whether these are logarithmic."""
+    ticks = [
+        (mark[axis] - 0.35 * mark.size * axis, float(mark.text.replace(",", "").replace("−", "-")))
+        for mark in marks(figure, Text)
+        if mark.side == ("center", "right")[axis] and mark.text[-1].isdigit()
+    ]
+    at, values = np.array(ticks).T
+    log = not np.allclose(np.polyval(np.polyfit(values, at, 1), values), at, atol=0.05)
+    line = np.polyfit(at, np.log(values) if log else values, 1)
+    return (np.exp if log else np.asarray)(np.polyval(line, places)), log
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -81,23 +101,44 @@ def test_bytes_do_not_depend_on_the_run_or_on_the_users_settings(tmp_path):
 
 
 def test_threads_draw_the_same_and_leave_the_settings_alone():
-    figures, before = [figure_of(kind) for kind in KINDS], matplotlib.rcParams["svg.fonttype"]
+    figures, before = [figure_of(kind) for kind in KINDS], matplotlib.rcParams["pdf.fonttype"]
     with ThreadPoolExecutor(4) as pool:
-        drawn = list(pool.map(lambda figure: render(figure, ".svg"), figures))
-    assert drawn == [render(figure, ".svg") for figure in figures]
-    assert matplotlib.rcParams["svg.fonttype"] == before
+        files = list(pool.map(lambda figure: render(figure, ".pdf"), figures))
+    assert files == [render(figure, ".pdf") for figure in figures]
+    assert matplotlib.rcParams["pdf.fonttype"] == before
 
 
 @pytest.mark.parametrize("leaves", [5, 50, 500])
 @pytest.mark.parametrize("kind", KINDS[:-1])
 def test_text_is_legible_and_on_the_sheet(kind, leaves):
     options = {"layout": "rectangular"} if kind in KINDS[:3] else {}
-    sheet = sheet_of(figure_of(kind, leaves, **options))
-    boxes = text_boxes(sheet)
-    assert boxes.min() >= 0
-    assert (boxes[:, 2:] <= sheet.bbox.size).all()
-    assert min(text.get_fontsize() for text in sheet.texts if text.get_text() in AWKWARD) >= 5
-    assert not overlapping(sheet)
+    figure = figure_of(kind, leaves, **options)
+    assert min(mark.size for mark in marks(figure, Text) if mark.text in AWKWARD) >= 5
+    assert is_legible(figure)
+
+
+@pytest.mark.parametrize(
+    "xs",
+    [
+        range(100_000, 900_000, 100_000),
+        np.geomspace(1, 3e4, 20),
+        np.arange(1, 8) / 3,
+        ["a name"],
+    ],
+)
+@pytest.mark.parametrize("ys", [(0, 0), (1e-300, 1e300), (1e15, 1e15 + 1), (-1e308, 1e308)])
+def test_awkward_axes_are_legible(xs, ys):
+    table = Table.from_rows({"x": x, "y": y, "by": by} for x in xs for by, y in enumerate(ys))
+    labels = ["a long title " * 8] * 2
+    assert is_legible(p.plot(table, x="x", y="y", by="by", labels=labels, width=50))
+
+
+def test_an_svg_needs_no_matplotlib():
+    code = """import sys, phylodsl as p
+from phylodsl.display.drawing import render
+render(p.plot(p.random_tree(5)), ".svg"), render(p.plot(p.Table({"x": [1]}), x="x", y="x"), ".svg")
+assert not {"matplotlib", "scipy"} & sys.modules.keys()"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize(
@@ -163,9 +204,7 @@ def test_long_character_names_stay_over_their_own_panels():
     best = figure_of("labelling")
     name = "Sclerites: ventral valve: posterior surface: planar"
     paintings = tuple(replace(each, name=name) for each in best.content.paintings)
-    assert not overlapping(
-        sheet_of(replace(best, content=replace(best.content, paintings=paintings)))
-    )
+    assert is_legible(replace(best, content=replace(best.content, paintings=paintings)))
 
 
 def test_a_long_matrix_is_blended():
@@ -227,7 +266,9 @@ def test_curves_show_the_summarys_means_and_count_failed_rows():
     again = p.plot(summary, x="sites", y="mean")
     for name in "mean", "low", "high":
         assert figure.content.points[name] == again.content.points[name] == summary[name]
-    assert sheet_of(figure).axes[0].lines[0].get_ydata() == pytest.approx([70, 7, 0.7])
+    curve = next(mark for mark in marks(figure, Shape) if mark.stroke == BLUE)
+    for axis, values in enumerate([(10, 100, 1000), (70, 7, 0.7)]):
+        assert value_at(figure, curve.points[:, axis], axis)[0] == pytest.approx(values, rel=1e-3)
     assert "1 row with" in " ".join(texts(figure))
 
 
@@ -239,14 +280,17 @@ def test_curves_show_the_summarys_means_and_count_failed_rows():
         (tuple(range(1, 21)), (1, 2) * 10, "auto", ("linear", "linear")),
         ((10, 100, 1000), (1, 0.1, 0.01), "none", ("linear", "linear")),
         ((1, 2, 3), (1, 2, 3), "both", ("log", "log")),
-        (("a", "b"), (1, 1000), "auto", ("linear", "log")),
-        ((5,), (True,), "auto", ("linear", "linear")),
+        ((1, 2), (1, 1000), "auto", ("linear", "log")),
+        ((5, 6), (True, False), "auto", ("linear", "linear")),
     ],
 )
 def test_axes_are_logarithmic_where_that_suits(xs, ys, log, scales):
     figure = p.plot(Table({"x": xs, "y": ys}), x="x", y="y", log=log)
-    axes = sheet_of(figure).axes[0]
-    assert (axes.get_xscale(), axes.get_yscale()) == scales
+    curve = next(mark for mark in marks(figure, Shape) if mark.stroke == BLUE)
+    for axis, values in enumerate([xs, np.array(ys, float)]):
+        read, logarithmic = value_at(figure, curve.points[:, axis], axis)
+        assert read == pytest.approx(values, rel=1e-3, abs=1e-3)
+        assert logarithmic == (scales[axis] == "log")
     assert not any("$" in text for text in texts(figure))
 
 

@@ -6,55 +6,40 @@ from textwrap import wrap
 from typing import Any, Literal
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.collections import PathCollection
-from matplotlib.figure import Figure as Sheet
-from matplotlib.font_manager import FontProperties
-from matplotlib.path import Path
-from matplotlib.textpath import text_to_path
-from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
-from phylodsl.core.arrays import Bytes
-from phylodsl.display.drawing.picture import Picture
+from phylodsl.core.arrays import Bytes, Floats
+from phylodsl.display.drawing.fonts import USUAL, widths
+from phylodsl.display.drawing.marks import Dots, Drawing, Mark, Picture, Shape, Side, Text
 from phylodsl.display.drawing.style import GREY, INK, SMALL, TITLE
 from phylodsl.display.text import safe
 
-Side = Literal["left", "center", "right"]
-Key = tuple[Literal["line", "dot", "ring", "box"], Any, str]
+Key = tuple[Literal["line", "dot", "ring", "box"], str, str]
 """An entry of a legend: its mark, colour and words."""
 
 _MARGIN = 6
 _BOLDER = 1.17
 _LONGEST_LABEL = 120
+_BACK, _MIDDLE, _DOTS, _FRONT = range(4)
 
 
 class Canvas:
-    def __init__(self) -> None:
-        self.sheet = Sheet()
+    def __init__(self, font: str | None) -> None:
         self.left = self.top = math.inf
         self.right = self.bottom = -math.inf
-        self._placement = Affine2D()
-        self._transform = self._placement + self.sheet.dpi_scale_trans
-        self._font = FontProperties(size=10)
-        self._letters: dict[str, float] = {}
+        self._fonts = tuple(dict.fromkeys([font or USUAL, USUAL]))
+        self._widths = widths(self._fonts[0])
+        self._layers: list[list[Mark]] = [[], [], [], []]
 
-    def cover(self, points: ArrayLike) -> None:
-        """Grow to hold these points."""
-        points = np.reshape(points, (-1, 2))
-        (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
-        self.left, self.top = min(self.left, left), min(self.top, top)
-        self.right, self.bottom = max(self.right, right), max(self.bottom, bottom)
+    def _add(self, layer: int, mark: Mark, xs: Sequence[float], ys: Sequence[float]) -> None:
+        """Keep a mark, and grow to hold these places."""
+        self._layers[layer].append(mark)
+        self.left, self.right = min(self.left, *xs), max(self.right, *xs)
+        self.top, self.bottom = min(self.top, *ys), max(self.bottom, *ys)
 
     def measure(self, text: str, size: float) -> float:
-        """The width of a text. Adding up its letters is far quicker than laying it out."""
-        text = label(text)
-        for letter in set(text) - self._letters.keys():
-            self._letters[letter] = self._span(f"|{letter}|") - self._span("||")
-        return sum(map(self._letters.__getitem__, text)) * size / 10
-
-    def _span(self, text: str) -> float:
-        return float(text_to_path.get_text_width_height_descent(text, self._font, False)[0])
+        """The width of a text."""
+        return sum(map(self._widths.__getitem__, _label(text))) * size
 
     def widest(self, texts: Iterable[str], size: float) -> float:
         return max((self.measure(text, size) for text in texts), default=0)
@@ -77,7 +62,7 @@ class Canvas:
         text: str,
         size: float,
         side: Side = "left",
-        colour: Any = INK,
+        colour: str = INK,
         angle: float = 0,
         bold: bool = False,
     ) -> None:
@@ -86,63 +71,39 @@ class Canvas:
         cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
         start = {"left": 0, "center": -width / 2, "right": -width}[side]
         corners = [(a, b) for a in (start, start + width) for b in (-0.6 * size, 0.6 * size)]
-        self.cover([(x + a * cos + b * sin, y - a * sin + b * cos) for a, b in corners])
-        drop = 0.35 * size
-        self.sheet.text(
-            x + drop * sin,
-            y + drop * cos,
-            label(text),
-            size=size,
-            color=colour,
-            ha=side,
-            rotation=angle,
-            rotation_mode="anchor",
-            weight="bold" if bold else "normal",
-            transform=self._transform,
+        xs, ys = (
+            [x + a * cos + b * sin for a, b in corners],
+            [y - a * sin + b * cos for a, b in corners],
         )
+        x, y = round(x + 0.35 * size * sin, 2), round(y + 0.35 * size * cos, 2)
+        if text:
+            self._add(_FRONT, Text(x, y, _label(text), size, side, colour, angle, bold), xs, ys)
 
-    def lines(self, lines: Sequence[ArrayLike], colour: Any, width: float, **style: Any) -> None:
+    def lines(self, lines: Sequence[ArrayLike], colour: str, width: float, **style: Any) -> None:
         """Polylines, as one path: an editor can then restyle them at once."""
-        style = {"capstyle": "projecting", "joinstyle": "miter", **style}
-        self._path(lines, facecolors="none", edgecolors=[colour], linewidths=width, **style)
+        self._shape(_MIDDLE, lines, stroke=colour, width=width, **style)
 
-    def boxes(self, boxes: Sequence[tuple[float, float, float, float]], colour: Any) -> None:
-        """Filled rectangles, each as left, top, width and height."""
+    def polygons(self, outlines: Sequence[ArrayLike], colour: str, **style: Any) -> None:
+        self._shape(_MIDDLE, outlines, fill=colour, **style)
+
+    def boxes(self, boxes: Sequence[tuple[float, float, float, float]], colour: str) -> None:
+        """Filled rectangles behind all lines, each as left, top, width and height."""
         corners = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h)] for x, y, w, h in boxes]
-        self._path(corners, facecolors=[colour], edgecolors="none", zorder=0.5)
+        self._shape(_BACK, corners, fill=colour)
 
-    def _path(self, lines: Sequence[ArrayLike], **style: Any) -> None:
-        if not len(lines):
-            return
-        arrays = [np.asarray(line, np.float64) for line in lines]
-        points = np.concatenate(arrays)
-        codes = np.full(len(points), Path.LINETO)
-        codes[np.cumsum([0, *map(len, arrays[:-1])])] = Path.MOVETO
-        self.cover(points)
-        self._add(PathCollection([Path(points, codes)], **style))
+    def _shape(self, layer: int, lines: Sequence[Any], **style: Any) -> None:
+        if len(lines):
+            # Rounded, since the last digits of a fit vary between machines, and files must not.
+            points = np.concatenate(lines, dtype=np.float64).round(2) + 0.0
+            self._add(layer, Shape(points, list(map(len, lines)), **style), *_extent(points, 0))
 
-    def dots(self, points: ArrayLike, size: float, colour: Any, rim: Any = "none") -> None:
-        points = np.reshape(points, (-1, 2))
-        if len(points):
-            self.cover([points - size / 2, points + size / 2])
-            dots = PathCollection(
-                [Path.circle(point, size / 2) for point in points],
-                facecolors=[colour],
-                edgecolors=rim,
-                linewidths=min(0.7, size / 6),
-                zorder=2,
-            )
-            self._add(dots)
+    def dots(self, points: ArrayLike, size: float, colour: str, rim: str) -> None:
+        if len(points := np.reshape(points, (-1, 2)).round(2) + 0.0):
+            dots = Dots(points, size / 2, colour, rim, min(0.7, size / 6))
+            self._add(_DOTS, dots, *_extent(points, size / 2))
 
     def picture(self, pixels: Bytes, x: float, y: float, width: float, height: float) -> None:
-        """A rectangle of sharp pixels: `pixels[row, column]` is red, green, blue and opacity."""
-        corners = [(x, y + height), (x + width, y)]
-        self.cover(corners)
-        self._add(Picture(pixels, corners))
-
-    def _add(self, artist: Artist) -> None:
-        artist.set_transform(self._transform)
-        self.sheet.add_artist(artist)
+        self._add(_BACK, Picture(pixels, x, y, width, height), (x, x + width), (y, y + height))
 
     @property
     def small(self) -> float:
@@ -164,7 +125,7 @@ class Canvas:
             if at > x and at + width > x + room:
                 at, y = x, y + 1.5 * size
             if mark == "line":
-                self.lines([[(at, y), (at + reach, y)]], colour, size / 3, capstyle="butt")
+                self.lines([[(at, y), (at + reach, y)]], colour, size / 3, cap="butt")
             elif mark == "box":
                 self.boxes([(at, y - size / 2, size, size)], GREY)
                 self.boxes([(at + 0.4, y - size / 2 + 0.4, size - 0.8, size - 0.8)], colour)
@@ -181,20 +142,24 @@ class Canvas:
         for index, line in enumerate(self.wrapped(" ".join(filter(None, remarks)), size, room)):
             self.text(left, self.bottom + size * (0.7 if index else 1.2), line, size, colour=GREY)
 
-    def finish(self, title: str | None) -> Sheet:
+    def finish(self, title: str | None) -> Drawing:
         if title:
             size = self.small * TITLE / SMALL
             self.heading(
                 self.left, self.top - 0.6 * size, title, size, max(self.right - self.left, 200)
             )
-        left, bottom = self.left - _MARGIN, self.bottom + _MARGIN
-        width, height = self.right + _MARGIN - left, bottom - self.top + _MARGIN
-        self.sheet.set_size_inches(width / 72, height / 72)
-        self._placement.translate(-left, -bottom).scale(1 / 72, -1 / 72)
-        return self.sheet
+        left, top = self.left - _MARGIN, self.top - _MARGIN
+        box = left, top, self.right + _MARGIN - left, self.bottom + _MARGIN - top
+        left, top, width, height = (round(float(side), 2) for side in box)
+        marks = [mark for layer in self._layers for mark in layer]
+        return Drawing(marks, left, top, width, height, self._fonts)
 
 
-def label(text: str) -> str:
+def _extent(points: Floats, room: float) -> list[list[float]]:
+    return [[float(each.min()) - room, float(each.max()) + room] for each in points.T]
+
+
+def _label(text: str) -> str:
     """Only a whole FASTA header is ever this long, and it would crowd out the figure."""
     text = safe(text)
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"

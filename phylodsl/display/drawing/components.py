@@ -3,7 +3,6 @@
 from copy import copy
 
 import numpy as np
-from matplotlib.figure import Figure as Sheet
 
 from phylodsl.core.errors import plural
 from phylodsl.core.tree import Tree
@@ -15,8 +14,8 @@ from phylodsl.display.figure import Components, Figure, Painting
 _CHANGE = "#a8a8a8"
 
 
-def draw_components(content: Components, figure: Figure) -> Sheet:
-    canvas, tree, circular = Canvas(), content.tree, content.circular
+def draw(canvas: Canvas, content: Components, figure: Figure) -> None:
+    tree, circular = content.tree, content.circular
     rows = spacing(len(tree.taxa), figure, circular)
     names = canvas.widest(tree.taxa, rows.font) if rows.font else 0
     width = sheet_width(figure, 170 if len(content.paintings) > 1 or len(tree.taxa) > 30 else 85)
@@ -52,7 +51,6 @@ def draw_components(content: Components, figure: Figure) -> Sheet:
     if not all(painting.observed[tree.leaves].all() for painting in content.paintings):
         keys.append(("ring", GREY, "inferred for a missing or uncertain cell"))
     canvas.footer(keys, content.remark, *frames[0].remarks(figure))
-    return canvas.finish(figure.title)
 
 
 def _dot(pitch: float) -> float:

@@ -1,138 +1,98 @@
 """Means with their confidence intervals, against another column."""
 
-from textwrap import fill
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.figure import Figure as Sheet
-from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
-from matplotlib.transforms import ScaledTranslation
 
-from phylodsl.core.arrays import Floats
-from phylodsl.display.drawing.canvas import label
-from phylodsl.display.drawing.style import COLOURS, GREY, PALE, SMALL, TITLE
+from phylodsl.core.arrays import Bools, Floats, Ints
+from phylodsl.core.cells import Cells
+from phylodsl.display.drawing.axis import Axis, named
+from phylodsl.display.drawing.canvas import Canvas
+from phylodsl.display.drawing.style import COLOURS, INK, MILLIMETRE, PALE, TEXT
 from phylodsl.display.figure import Curves, Figure
-from phylodsl.display.text import cell_text, safe
+from phylodsl.display.text import cell_text
 
-_MARKERS = "osD^v<>p"
-_DASHES = "-", "--", ":"
-_POWERS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_TICK = 7.5
+_DASHES = (), (3.7, 1.6), (1, 1.65)
+_MARKERS = (
+    *((20, 0, 2.1), (4, 45, 2.8), (4, 0, 2.9), (3, 0, 3)),
+    *((3, 180, 3), (3, 270, 3), (3, 90, 3), (5, 0, 2.5)),
+)
+"""Regular polygons: their corners, the first one's bearing in degrees, and their radius."""
 
 
-def draw_curves(content: Curves, figure: Figure) -> Sheet:
-    points, (x_label, y_label, legend) = content.points, map(label, content.labels)
-    series: dict[str, list[int]] = {}
-    for row, name in enumerate(points["group"]):
-        series.setdefault(name, []).append(row)
-    sheet = Sheet(layout="constrained")
-    axes = sheet.add_subplot(xlabel=x_label, ylabel=y_label)
-    x, ordered = _place_x(axes, content, series)
-    mean, low, high = (np.array(points[name], np.float64) for name in ("mean", "low", "high"))
+class _Across(NamedTuple):
+    """The horizontal axis, each point's place on it, and its choices of ticks."""
+
+    axis: Axis
+    places: Floats
+    ticks: Iterable[dict[float, str]]
+    minor: bool = False
+
+
+def draw(canvas: Canvas, content: Curves, figure: Figure) -> None:
+    """The curves fill a box whose top left is (0, 0), and the axes and legend stand around it."""
+    points, groups = content.points.columns, content.points.columns["group"].distinct
+    mean, low, high = (points[name].numbers for name in ("mean", "low", "high"))
+    names, group = groups.values, groups.spread(np.arange(len(groups.values)))
+    ordered = points["x"].holds_numbers and bool not in points["x"].kinds
+    places = len(points["x"].distinct.values)
     # Many bands blur into one, and so do curves that agree: these get bars, and stand side by side.
-    apart = ordered and len(series) > 3 and len(set(x)) <= 8 and not np.isnan(high).all()
-    handles = []
-    for index, rows in enumerate(series.values()):
-        rows = sorted(rows, key=x.__getitem__)
-        step = apart * min(1.5, 9 / len(series)) * (index - (len(series) - 1) / 2)
-        curve = x[rows], mean[rows], low[rows], high[rows]
-        handles.append(_curve(axes, index, curve, ordered, apart, step))
-    axes.margins(x=0.08 if apart else 0.05)
-    _scale_y(axes, content, mean, low)
+    apart = ordered and len(names) > 3 and places <= 8 and not np.isnan(high).all()
+    across = _numbers(content, apart) if ordered else _categories(points["x"], group, len(names))
+    up = _vertical(content, mean, low, high)
+    ticks = next(up.ticks())
+    beside = canvas.widest(ticks.values(), _TICK) + 38
+    legend = _legend_width(canvas, names, content.labels[2])
+    width = figure.width * MILLIMETRE - legend - beside if figure.width else 230
+    width = max(width, 90, 0 if ordered else 10.5 * places)
+    height = min(max(0.75 * width, 130), 340)
+    _vertical_axis(canvas, up, ticks, content.labels[1], width, height)
+    _horizontal_axis(canvas, across, content.labels[0], width, height)
+    x, ys = width * across.axis.share(across.places), height * (1 - up.share([mean, low, high]))
+    for index in range(len(names)):
+        rows = np.flatnonzero(group == index)
+        rows = rows[x[rows].argsort(kind="stable")]
+        step = apart * min(1.5, 9 / len(names)) * (index - (len(names) - 1) / 2)
+        _curve(canvas, index, x[rows] + step, ys[:, rows], ordered, apart)
     if legend:
-        options: dict[str, Any] = {"loc": "upper left", "alignment": "left", "fontsize": 7.5}
-        names, columns = [label(name) for name in series], 1 + len(series) // 14
-        axes.legend(handles, names, title=legend, ncols=columns, bbox_to_anchor=(1, 1), **options)
-    _fit(sheet, axes, figure, content.remark + " Curves are nudged sideways." * apart)
-    return sheet
+        marked = (np.bincount(group) <= 40) | (not ordered)
+        _legend(canvas, names, content.labels[2], max(width + 10, canvas.right), ordered, marked)
+    canvas.footer((), content.remark, "Curves are nudged sideways." * apart)
 
 
-def _fit(sheet: Sheet, axes: Axes, figure: Figure, remark: str) -> None:
-    """Size the sheet, so that a long legend or long names do not squeeze the curves."""
-    legend = axes.get_legend()
-    aside = legend.get_window_extent().width / sheet.dpi if legend else 0
-    below = max(text.get_window_extent().height for text in axes.get_xticklabels()) / sheet.dpi
-    width = max(figure.width / 25.4 if figure.width else 3.8 + aside, 1.9 + aside)
-    width = max(width, len(axes.get_xticks()) / 7 + 0.7 + aside)
-    sheet.set_size_inches(width, max(0.75 * min(width - aside, 7), 2.4) + below)
-    if figure.title:
-        title = fill(safe(figure.title), int((width - 0.6) * 72 / (0.68 * TITLE)))
-        axes.set_title(title, loc="left", fontsize=TITLE, weight="bold")
-    if remark:
-        remark = fill(safe(remark), int(width * 72 / (0.56 * SMALL)))
-        sheet.supxlabel(remark, x=0.01, ha="left", fontsize=SMALL, color=GREY)
+def _numbers(content: Curves, apart: bool) -> _Across:
+    x = np.array(content.points["x"], np.float64)
+    values = np.array(sorted(set(x.tolist())))
+    log = content.log in ("x", "both") or (content.log == "auto" and _grows_by_ratios(values))
+    axis = Axis.around(values, log, 0.08 if apart else 0.05)
+    if len(values) <= 8 and np.diff(axis.share(values)).min(initial=1) > 0.1:
+        short = [float(f"{value:.4g}") for value in values]
+        exact = (values % 1 == 0).all() or len(set(short)) < len(values)
+        texts = named(values.tolist() if exact else short).values()
+        return _Across(axis, x, [dict(zip(values.tolist(), texts, strict=True))])
+    return _Across(axis, x, axis.ticks(whole=bool((values % 1 == 0).all())), log)
 
 
-def _scale_y(axes: Axes, content: Curves, mean: Floats, low: Floats) -> None:
+def _categories(cells: Cells, group: Ints, groups: int) -> _Across:
+    names = cells.distinct.values
+    x = cells.distinct.spread(np.arange(len(names))) + 0.6 * ((group + 0.5) / groups - 0.5)
+    return _Across(Axis(-0.6, len(names) - 0.4, False), x, [dict(enumerate(map(cell_text, names)))])
+
+
+def _vertical(content: Curves, mean: Floats, low: Floats, high: Floats) -> Axis:
     log = content.log in ("y", "both") or (content.log == "auto" and _spans_decades(mean, 20))
-    if log:
-        axes.set_yscale("log")
-        # An interval that nears 0 runs off the foot of the axis, instead of stretching it.
-        axes.set_ylim(bottom=max(np.fmin(low, mean).min(), mean.min() / 3) / 1.25)
-    _ticks(axes.yaxis, log)
-    axes.grid(axis="y", color=PALE, linewidth=0.6)
-    axes.set_axisbelow(True)
+    # An interval that nears 0 runs off the foot of a logarithmic axis, instead of stretching it.
+    ends = np.concatenate([mean, low, high]).clip(mean.min() / 3 if log else -np.inf)
+    return Axis.around(ends[np.isfinite(ends)], log)
 
 
-def _curve(
-    axes: Axes, index: int, curve: tuple[Floats, ...], joined: bool, bars: bool, step: float
-) -> tuple[Line2D, ...]:
-    """One group's line, markers and bars, all moved sideways by `step` points."""
-    (x, mean, low, high), colour = curve, COLOURS[index % len(COLOURS)]
-    moved = axes.transData + ScaledTranslation(step / 72, 0, axes.figure.dpi_scale_trans)
-    axes.update_datalim(np.stack([np.tile(x, 3), np.concatenate(curve[1:])], axis=1))
-    # A band needs neighbours with intervals; a point on its own gets a bar.
-    if joined and not bars and len(x) > 1 and not np.isnan(high).any():
-        axes.fill_between(x, low, high, color=colour, alpha=0.17, linewidth=0)
-    else:
-        axes.vlines(x, low, high, colour, linewidth=0.9, transform=moved)
-    dashes = _DASHES[index // len(COLOURS)]
-    drawn = axes.plot(x, mean, dashes, color=colour, linewidth=1.1 * joined, transform=moved)
-    if len(x) <= 40 or not joined:
-        marker = _MARKERS[index % len(_MARKERS)]
-        style: dict[str, Any] = {"markersize": 4.2, "mec": "white", "mew": 0.35, "zorder": 3}
-        drawn += axes.plot(x, mean, marker, color=colour, transform=moved, **style)
-    return tuple(drawn)
+def _spans_decades(values: Floats, ratio: float) -> bool:
+    return bool(values.min() > 0 and values.max() / ratio >= values.min())
 
 
-def _place_x(axes: Axes, content: Curves, series: dict[Any, list[int]]) -> tuple[Any, bool]:
-    """Each point's place along the axis, and whether that is a number and not a category."""
-    cells = content.points.columns["x"]
-    if cells.holds_numbers and not isinstance(cells[0], bool):
-        x = np.array(cells.numbers, np.float64)
-        values = np.unique(x)
-        log = content.log in ("x", "both") or (content.log == "auto" and _grows_by_ratios(values))
-        if log:
-            axes.set_xscale("log")
-        along = np.log(values) if log else values
-        if 1 < len(values) <= 8 and np.diff(along).min() > np.ptp(along) / 9:
-            axes.set_xticks(values, [_tick_text(value) for value in values])
-            axes.xaxis.set_minor_locator(NullLocator())
-        else:
-            _ticks(axes.xaxis, log, whole=bool((values % 1 == 0).all()))
-        return x, True
-    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-    names = [label(cell_text(cell)) for cell in places]
-    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    if len(names) > 10:
-        slant = {"rotation": 90}
-    axes.set_xticks(
-        range(len(names)), names, **(slant if max(map(len, names)) * len(names) > 45 else {})
-    )
-    axes.set_xlim(-0.6, len(names) - 0.4)
-    x = np.array([places[cell] for cell in cells], np.float64)
-    for index, rows in enumerate(series.values()):
-        x[rows] += 0.6 * ((index + 0.5) / len(series) - 0.5)
-    return x, False
-
-
-def _spans_decades(values: Any, ratio: float) -> bool:
-    return bool(values.min() > 0 and values.max() >= ratio * values.min())
-
-
-def _grows_by_ratios(values: Any) -> bool:
+def _grows_by_ratios(values: Floats) -> bool:
     """Whether rising values are more evenly spread on a logarithmic axis than on a plain one."""
     if not _spans_decades(values, 8):
         return False
@@ -140,22 +100,87 @@ def _grows_by_ratios(values: Any) -> bool:
     return bool(log <= plain)
 
 
-def _ticks(axis: Axis, log: bool, whole: bool = False) -> None:
-    low, high = axis.get_view_interval()
-    if log and high / low > 4:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 150 else (1,)))
+def _minor_ticks(axis: Axis) -> Floats:
+    few = axis.log and axis.high - axis.low < 9
+    return axis.share(axis.multiples(tuple(range(1, 10))) if few else [])
+
+
+def _vertical_axis(
+    canvas: Canvas, axis: Axis, ticks: dict[float, str], title: str, width: float, height: float
+) -> None:
+    ys = height * (1 - axis.share(list(ticks)))
+    canvas.lines([[(0, y), (width, y)] for y in ys], PALE, 0.6)
+    canvas.lines([[(0, 0), (0, height)], *([(-3, y), (0, y)] for y in ys)], INK, 0.6)
+    canvas.lines([[(-2, y), (0, y)] for y in height * (1 - _minor_ticks(axis))], INK, 0.4)
+    for y, text in zip(ys, ticks.values(), strict=True):
+        canvas.text(-6, y, text, _TICK, "right")
+    for line in reversed(canvas.wrapped(title, TEXT, height)):
+        canvas.text(canvas.left - 0.9 * TEXT, height / 2, line, TEXT, "center", angle=90)
+
+
+def _horizontal_axis(canvas: Canvas, across: _Across, title: str, width: float, y: float) -> None:
+    """The first choice of ticks whose names fit side by side; else the last, with names turned."""
+    for ticks in across.ticks:
+        xs = width * across.axis.share(list(ticks))
+        gap = np.diff(xs).min(initial=width)
+        if level := canvas.widest(ticks.values(), _TICK) + 4 <= gap:
+            break
+    canvas.lines([[(0, y), (width, y)], *([(x, y), (x, y + 3)] for x in xs)], INK, 0.6)
+    if across.minor:
+        canvas.lines([[(x, y), (x, y + 2)] for x in width * _minor_ticks(across.axis)], INK, 0.4)
+    for x, text in zip(xs, ticks.values(), strict=True):
+        if level:
+            canvas.text(x, y + 10, text, _TICK, "center")
+        else:
+            canvas.text(x, y + 7, text, _TICK, "right", angle=40 if gap > 15 else 90)
+    for line in canvas.wrapped(title, TEXT, width):
+        canvas.text(width / 2, canvas.bottom + 0.8 * TEXT, line, TEXT, "center")
+
+
+def _curve(canvas: Canvas, index: int, x: Floats, ys: Floats, joined: bool, bars: bool) -> None:
+    """One group's intervals, line and markers. `ys` are its means and their two ends."""
+    means, lows, highs = np.stack(np.broadcast_arrays(x, ys), axis=-1).round(2)
+    colour, known = COLOURS[index % len(COLOURS)], ~np.isnan(ys).any(axis=0)
+    # A band needs neighbours with intervals; a point on its own gets a bar.
+    if joined and not bars and len(x) > 1 and known.all():
+        canvas.polygons([np.vstack([lows, highs[::-1]])], colour, opacity=0.17)
     else:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole))
-    plain = not log and 1e-3 < max(-low, high) < 1e9
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick_text(value, plain)))
-    axis.set_minor_formatter(NullFormatter())
+        canvas.lines(list(np.stack([lows, highs], axis=1)[known]), colour, 0.9, cap="butt")
+    if joined:
+        _line(canvas, index, means)
+    if len(x) <= 40 or not joined:
+        _markers(canvas, index, means)
 
 
-def _tick_text(value: float, plain: bool = False) -> str:
-    """Plain digits, or a power of ten. It is spelled in Unicode, since no text is read as TeX."""
-    digits, _, power = f"{value:.6e}".partition("e")
-    digits = digits.rstrip("0").rstrip(".")
-    if plain or -4 <= int(power) < 6 or len(digits) > 4:
-        return f"{value + 0.0:,.12g}".replace("-", "−")
-    times = "" if digits == "1" else f"{digits.replace('-', '−')}×"
-    return f"{times}10{str(int(power)).translate(_POWERS)}"
+def _line(canvas: Canvas, index: int, points: Floats) -> None:
+    turn, colour = divmod(index, len(COLOURS))
+    canvas.lines([points], COLOURS[colour], 1.1, cap="butt", dashes=_DASHES[turn])
+
+
+def _markers(canvas: Canvas, index: int, points: Floats) -> None:
+    corners, bearing, radius = _MARKERS[index % len(_MARKERS)]
+    angles = np.radians(bearing + np.arange(corners) * 360 / corners)
+    outline = radius * np.stack([np.sin(angles), -np.cos(angles)], axis=1)
+    colour = COLOURS[index % len(COLOURS)]
+    canvas.polygons(list(points[:, None] + outline), colour, stroke="white", width=0.35)
+
+
+def _legend_width(canvas: Canvas, names: tuple[str, ...], title: str) -> float:
+    if not title and names == ("",):
+        return 0
+    columns = (1 + len(names) // 14) * (canvas.widest(names, _TICK) + 30)
+    return max(columns, canvas.measure(title, TEXT) + 10)
+
+
+def _legend(
+    canvas: Canvas, names: tuple[str, ...], title: str, left: float, joined: bool, marked: Bools
+) -> None:
+    canvas.text(left, 4, title, TEXT)
+    rows, pitch = -(-len(names) // (1 + len(names) // 14)), canvas.widest(names, _TICK) + 30
+    for index, name in enumerate(names):
+        x, y = left + index // rows * pitch, 16 + 11 * (index % rows)
+        if joined:
+            _line(canvas, index, np.array([(x, y), (x + 15, y)]))
+        if marked[index]:
+            _markers(canvas, index, np.array([(x + 7.5, y)]))
+        canvas.text(x + 20, y, name, _TICK)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from phylodsl.core.arrays import Floats
 from phylodsl.core.clades import counts_below
 from phylodsl.core.taxa import match_taxa
 from phylodsl.core.tree import Tree
+from phylodsl.display.drawing.axis import round_step
 from phylodsl.display.drawing.canvas import Canvas
 from phylodsl.display.drawing.style import FAINT, INK, MILLIMETRE
 from phylodsl.display.figure import Figure
@@ -87,9 +87,7 @@ class Frame:
         if self.circular:
             radius = max(self.spacing.pitch * len(self.leaves) / _SWEEP, self.span)
             self.hub, self.span = 0.13 * radius, 0.87 * radius
-        # Rounded, so that the last digits of a fit, which vary between machines, change no file.
-        self.span = round(self.span, 2)
-        self.x = (depth / self.height * self.span).round(2)
+        self.x = depth / self.height * self.span
 
     def angle(self, row: Any) -> Any:
         """Clockwise from three o'clock."""
@@ -125,7 +123,7 @@ class Frame:
             arcs += list(self.point(x[some], first[some] + shares * (last - first)[some]))
         return arcs
 
-    def edges(self, nodes: Any = None, colour: Any = INK, weight: float = 1) -> None:
+    def edges(self, nodes: Any = None, colour: str = INK, weight: float = 1) -> None:
         """Draw the edges above these nodes; else all, with a stem if the root is real."""
         lines = []
         if nodes is None:
@@ -145,7 +143,7 @@ class Frame:
         rows = np.flatnonzero(ends[:, 1] - ends[:, 0] > 3)
         if self.spacing.font:
             lines = list(self.point(ends[rows], rows[:, None]))
-            self.canvas.lines(lines, FAINT, 0.5, linestyles=[(0, (1, 3))], capstyle="round")
+            self.canvas.lines(lines, FAINT, 0.5, dashes=(1, 3), cap="round")
 
     def labels(
         self, texts: Iterable[str], x: ArrayLike, colours: Sequence[Any] | None = None
@@ -168,9 +166,9 @@ class Frame:
     def scale_bar(self, unit: str = "") -> None:
         if not self.scaled:
             return
-        length = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(0, self.height)[1]
+        length = round_step(self.height, 8)
         left = self.canvas.left if self.circular else self.left
-        right, y = left + round(length / self.height * self.span, 2), self.canvas.bottom + 9
+        right, y = left + length / self.height * self.span, self.canvas.bottom + 9
         unit = unit.replace("changes", "change") if length == 1 else unit
         ticks = [[(x, y - 1.8), (x, y + 1.8)] for x in (left, right)]
         self.canvas.lines([[(left, y), (right, y)], *ticks], INK, 0.6)

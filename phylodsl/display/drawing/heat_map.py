@@ -3,10 +3,9 @@
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import Colormap
-from matplotlib.figure import Figure as Sheet
-from matplotlib.ticker import MaxNLocator
 
 from phylodsl.core.arrays import Floats
+from phylodsl.display.drawing.axis import round_numbers
 from phylodsl.display.drawing.canvas import Canvas
 from phylodsl.display.drawing.frame import Spacing, margin, sheet_width, spacing
 from phylodsl.display.drawing.style import INK, SMALL, ink_on
@@ -14,8 +13,8 @@ from phylodsl.display.figure import Figure, HeatMap
 from phylodsl.display.text import number
 
 
-def draw_heat_map(content: HeatMap, figure: Figure) -> Sheet:
-    canvas, count = Canvas(), len(content.taxa)
+def draw(canvas: Canvas, content: HeatMap, figure: Figure) -> None:
+    count = len(content.taxa)
     rows = spacing(count, figure)
     side = min(sheet_width(figure, 170) - (190 if content.tree else 100), 28 * count)
     pitch = max(side / count, 5.6 if rows.font else 100 / count)
@@ -44,7 +43,6 @@ def draw_heat_map(content: HeatMap, figure: Figure) -> Sheet:
             canvas.text(x, row * pitch, words, size, "center", ink_on(colours[row, column]))
     _colour_bar(canvas, shade, (low, high), content.meaning, top, side)
     canvas.footer((), *remarks)
-    return canvas.finish(figure.title)
 
 
 def _limits(values: Floats) -> tuple[float, float]:
@@ -68,9 +66,8 @@ def _colour_bar(
     canvas.picture(
         shade(np.linspace(1, 0, 256)[:, None], bytes=True), right - size, top, size, height
     )
-    for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high):
-        if low <= tick <= high:
-            y = top + height * (high - tick) / (high - low)
-            canvas.lines([[(right, y), (right + size / 3, y)]], INK, size / 12)
-            canvas.text(right + 0.6 * size, y, number(tick, 3).replace("-", "−"), size)
+    for tick in round_numbers(low, high, 5):
+        y = top + height * (high - tick) / (high - low)
+        canvas.lines([[(right, y), (right + size / 3, y)]], INK, size / 12)
+        canvas.text(right + 0.6 * size, y, number(tick, 3).replace("-", "−"), size)
     canvas.text(canvas.right + size, top + height / 2, meaning, size, "center", angle=90)

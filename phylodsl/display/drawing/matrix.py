@@ -4,13 +4,11 @@ import math
 from itertools import groupby
 
 import numpy as np
-from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure as Sheet
-from matplotlib.ticker import MaxNLocator
 
 from phylodsl.core.arrays import Bytes, Codes, Floats, Ints
 from phylodsl.core.characters import Characters
 from phylodsl.display.audit import code_labels
+from phylodsl.display.drawing.axis import round_numbers
 from phylodsl.display.drawing.canvas import Canvas, Key
 from phylodsl.display.drawing.frame import Spacing, margin, sheet_width, spacing
 from phylodsl.display.drawing.style import BLUE, COLOURS, FAINT, GREY, INK, SMALL, ink_on
@@ -23,8 +21,8 @@ _THINNEST = 0.24
 _PLAIN, _MISSING, _SEVERAL = "#dedede", "#ffffff", "#f0e442"
 
 
-def draw_matrix(content: Matrix, figure: Figure) -> Sheet:
-    canvas, data = Canvas(), content.data
+def draw(canvas: Canvas, content: Matrix, figure: Figure) -> None:
+    data = content.data
     rows = spacing(len(data.taxa), figure)
     order, left, remarks = margin(canvas, content.tree, data.taxa, rows, figure)
     top, height = -rows.pitch / 2, len(order) * rows.pitch
@@ -59,7 +57,6 @@ def draw_matrix(content: Matrix, figure: Figure) -> Sheet:
     if step > 1:
         remarks.append(f"Each stripe blends {step:,} columns.")
     canvas.footer(_keys(data, np.any(used, axis=0).tolist()), *remarks)
-    return canvas.finish(figure.title)
 
 
 def _like_with_like(data: Characters, order: list[int]) -> Ints:
@@ -108,7 +105,8 @@ def _blended(shades: Bytes, step: int, palette: list[str]) -> tuple[Bytes, list[
         np.add.reduceat(shades == shade, starts, 1, np.int32) for shade in range(len(palette))
     ]
     shares = np.stack(counts, axis=-1) / np.diff(starts, append=shades.shape[1])[:, None]
-    pixels = np.rint(255 * shares @ to_rgba_array(palette)).astype(np.uint8)
+    colours = [list(bytes.fromhex(f"{colour[1:]}ff")) for colour in palette]
+    pixels = np.rint(shares @ colours).astype(np.uint8)
     return pixels, [bool(count.any()) for count in counts]
 
 
@@ -147,9 +145,8 @@ def _head_columns(canvas: Canvas, data: Characters, left: float, cell: float, to
             canvas.text(left + size * cell / 2, top - 3, name, min(7, 0.9 * narrowest), angle=90)
             left += size * cell
         return
-    ticks = MaxNLocator(max(2, int(cell * data.sites / 45)), steps=[1, 2, 5, 10], integer=True)
-    marks = {1, *(int(tick) for tick in ticks.tick_values(0, data.sites) if 1 < tick <= data.sites)}
-    for column in sorted(marks):
+    ticks = round_numbers(1, data.sites, max(2, int(cell * data.sites / 45)), whole=True)
+    for column in sorted({1, *map(round, ticks)}):
         x = left + (column - 0.5) * cell
         canvas.lines([[(x, top - 1), (x, top - 3)]], INK, 0.5)
         canvas.text(x, top - 8, f"{column:,}", SMALL, "center")

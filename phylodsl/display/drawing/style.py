@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import matplotlib
-
 INK, GREY, FAINT, PALE = "#1a1a1a", "#6b6b6b", "#c4c4c4", "#f0f0f0"
 
 # Okabe and Ito's colours, then three of Paul Tol's: all made for colour-blind readers.
@@ -15,29 +13,6 @@ COLOURS = (
 
 TEXT, SMALL, TITLE = 8.0, 6.5, 9.5
 MILLIMETRE = 72 / 25.4
-
-# Built on matplotlib's defaults, so that a user's own settings cannot change a study's figures.
-SETTINGS: dict[Any, Any] = {
-    **{key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"},
-    "font.size": TEXT,
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
-    "text.color": INK,
-    "text.parse_math": False,
-    "text.hinting": "no_hinting",
-    "svg.fonttype": "none",
-    "svg.hashsalt": "phylodsl",
-    "pdf.fonttype": 42,
-    "path.snap": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.linewidth": 0.6,
-    "axes.edgecolor": INK,
-    "axes.labelcolor": INK,
-    "legend.frameon": False,
-    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
-    **{f"{axis}tick.minor.width": 0.4 for axis in "xy"},
-    **{f"{axis}tick.labelsize": 7.5 for axis in "xy"},
-}
 
 
 def ink_on(pixel: Any) -> str:

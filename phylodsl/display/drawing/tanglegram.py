@@ -1,7 +1,6 @@
 """Two trees face to face, with their clades turned so that few links cross."""
 
 import numpy as np
-from matplotlib.figure import Figure as Sheet
 
 from phylodsl.core.taxa import positions
 from phylodsl.core.tree import Tree
@@ -13,8 +12,8 @@ from phylodsl.display.figure import Figure, Tanglegram
 _ROUNDS = 4
 
 
-def draw_tanglegram(content: Tanglegram, figure: Figure) -> Sheet:
-    canvas, left, right = Canvas(), content.left, content.right
+def draw(canvas: Canvas, content: Tanglegram, figure: Figure) -> None:
+    left, right = content.left, content.right
     found = zip(left.leaves.tolist(), positions(left.taxa, right.taxa), strict=True)
     links = {leaf: int(right.leaves[index]) for leaf, index in found if index is not None}
     leaves = max(len(left.taxa), len(right.taxa))
@@ -36,7 +35,7 @@ def draw_tanglegram(content: Tanglegram, figure: Figure) -> Sheet:
             frame.branches(np.flatnonzero(conflicts)),
             VERMILLION,
             2.4 * rows.stroke,
-            capstyle="butt",
+            cap="butt",
         )
         colours = [INK if leaf in shared else GREY for leaf in frame.leaves]
         frame.labels(frame.names, frame.span + np.copysign(3, frame.span), colours)
@@ -58,7 +57,6 @@ def draw_tanglegram(content: Tanglegram, figure: Figure) -> Sheet:
     if not any(conflicts.any() for conflicts in content.conflicts):
         keys, remarks = [], ["The trees have the same splits of their shared taxa.", *remarks]
     canvas.footer(keys, *remarks)
-    return canvas.finish(figure.title)
 
 
 def untangled(
