@@ -1,22 +1,33 @@
 """A matrix of taxa by characters, as small integers."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from phylodsl.core.arrays import Bools, Codes, Floats, Ints, picked
-from phylodsl.core.errors import PhyloError, listing
+from phylodsl.core.errors import PhyloError, listing, require_distinct, suggestion
 from phylodsl.core.value import Value
 
 Kind = Literal["binary", "dna", "protein", "shared", "classes"]
 """What state labels mean. "binary" has exactly the states 0 and 1, and "dna" exactly A, C, G and T
 (or U). Like these and "protein", "shared" labels mean the same in every column. "classes" mean
 nothing from one column to the next, as cognate classes and morphological states do."""
+
+_KINDS = get_args(Kind)
+_FIXED_STATES: dict[Kind, list[tuple[str, ...]]] = {
+    "binary": [("0", "1")],
+    "dna": [tuple("ACGT"), tuple("ACGU")],
+}
+
+
+def kind_of_states(states: Sequence[str]) -> Kind:
+    """What these labels are, in any order, if they mean the same in every column."""
+    labels = tuple(sorted(states))
+    return next((kind for kind, fixed in _FIXED_STATES.items() if labels in fixed), "shared")
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,18 +88,24 @@ class Characters(Value):
     """True where the data were cut or recoded from a matrix with no constant column."""
 
     def __post_init__(self) -> None:
-        # Kernels index by the codes unchecked, and plugins and caches can hand in anything.
-        if (
-            self.codes.ndim != 2
-            or len(self.codes) != len(self.taxa)
-            or self.codes.dtype.kind != "u"
-        ):
-            raise PhyloError("characters need unsigned codes, in a row for each taxon")
-        if self.codes.max(initial=0) > self.gap + len(self.sets):
-            raise PhyloError("a cell's code stands for no state and no set of states")
-        if len(set(self.taxa)) < len(self.taxa):
-            repeated = [name for name, times in Counter(self.taxa).items() if times > 1]
-            raise PhyloError(f"repeated taxon: {listing(repeated)}", "give each row its own name")
+        # Kernels index by the codes unchecked, and users, plugins and caches can hand in anything.
+        taxa, states, codes = tuple(self.taxa), tuple(self.states), np.asarray(self.codes)
+        if codes.ndim != 2 or len(codes) != len(taxa) or codes.dtype.kind not in "uib":
+            raise PhyloError("characters need whole numbers as codes, in a row for each taxon")
+        last = self.gap + len(self.sets)
+        if codes.max(initial=0) > last or (codes.dtype.kind == "i" and codes.min(initial=0) < 0):
+            hint = f"the states count from 0, and a missing cell is {self.missing}"
+            raise PhyloError("a cell's code stands for no state and no set of states", hint)
+        require_distinct(taxa, "taxon", "give each row its own name")
+        require_distinct(states, "state", "give each state its own label")
+        if self.kind not in _KINDS:
+            raise PhyloError(f"there is no kind {self.kind}", suggestion(str(self.kind), _KINDS))
+        if self.kind in _FIXED_STATES and states not in _FIXED_STATES[self.kind]:
+            wanted = listing(_FIXED_STATES[self.kind][0])
+            message = f"{self.kind} characters have the states {wanted}, not {listing(states)}"
+            raise PhyloError(message, 'the kind "shared" takes any labels')
+        codes = codes.astype(np.min_scalar_type(last), copy=False)
+        vars(self).update(taxa=taxa, states=states, codes=codes)
 
     @property
     def sites(self) -> int:

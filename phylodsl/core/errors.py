@@ -1,6 +1,7 @@
 """The one error that users see, and the wording that its hints share."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 
 
 class PhyloError(Exception):
@@ -38,6 +39,12 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     if len(words) <= most + 1:
         return ", ".join(words)
     return f"{', '.join(words[:most])} and {len(words) - most:,} more"
+
+
+def require_distinct(names: Collection[str], noun: str, hint: str) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, times in Counter(names).items() if times > 1]
+        raise PhyloError(f"repeated {noun}: {listing(repeated)}", hint)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

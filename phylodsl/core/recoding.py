@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from phylodsl.core.arrays import Bools, Ints, picked
-from phylodsl.core.characters import Characters, Kind, StateSet, natural_order
+from phylodsl.core.characters import Characters, StateSet, kind_of_states, natural_order
 from phylodsl.core.errors import PhyloError, suggestion
 from phylodsl.core.notes import note
 
@@ -102,18 +102,21 @@ def purines_and_pyrimidines(data: Characters) -> dict[str, str]:
 
 def recode(data: Characters, new: Mapping[str, str]) -> Characters:
     """Rename and merge states. Those not in the map stay, and one renamed to ? is missing."""
-    for state in new:
+    for state, label in new.items():
+        if not label.strip():
+            hint = 'map it to "?" to make it missing'
+            raise PhyloError(f"the new name of {state} is empty", hint, "states")
         if state not in data.states:
             hint = suggestion(state, data.states)
             raise PhyloError(f"the data have no state {state}", hint, "states")
     labels = [new.get(state, state) for state in data.states]
     states = natural_order(label for label in labels if label != "?")
-    kind: Kind = "classes" if data.kind == "classes" else "shared"
     if set(states) <= {"0", "1"}:
-        states, kind = ("0", "1"), "binary"
-    elif states in (tuple("ACGT"), tuple("ACGU")):
-        kind = "dna"
-    elif data.kind == "protein" and set(states) <= set(data.states):
+        states = ("0", "1")
+    kind = kind_of_states(states)
+    if kind == "shared" and data.kind == "classes":
+        kind = "classes"
+    elif kind == "shared" and data.kind == "protein" and set(states) <= set(data.states):
         kind = "protein"
     missing = len(states)
     number = {label: index for index, label in enumerate(states)} | {"?": missing}

@@ -1,6 +1,5 @@
 """A tree of any degree, as an array of parents."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import cast, final
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints, Nodes, picked
-from phylodsl.core.errors import PhyloError, listing
+from phylodsl.core.errors import PhyloError, require_distinct
 from phylodsl.core.value import Value
 
 
@@ -32,17 +31,20 @@ class Tree(Value):
     annotations: tuple[dict[str, str], ...] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "parents", np.ascontiguousarray(self.parents, np.int32))
-        # Kernels index by these arrays unchecked, and plugins and caches can hand in anything.
+        vars(self).update(
+            parents=np.ascontiguousarray(self.parents, np.int32), names=tuple(self.names)
+        )
+        for part in ("lengths", "supports"):
+            if vars(self)[part] is not None:
+                vars(self)[part] = np.asarray(vars(self)[part], np.float64)
+        # Kernels index by these arrays unchecked, and a user or a plugin can hand in anything.
         above = self.parents[1:].view(np.uint32)
-        if self.parents[0] != -1 or (above > np.arange(len(above))).any():
+        if self.parents[:1].tolist() != [-1] or (above > np.arange(len(above))).any():
             raise PhyloError("node 0 must be the root, and parents must precede their children")
         parts = (self.names, self.lengths, self.supports, self.annotations)
         if any(part is not None and len(part) != self.nodes for part in parts):
             raise PhyloError("a tree's names, lengths and supports need an entry for each node")
-        if len(set(self.taxa)) < len(self.taxa):
-            repeated = [name for name, times in Counter(self.taxa).items() if times > 1]
-            raise PhyloError(f"repeated leaf: {listing(repeated)}", "give each leaf its own name")
+        require_distinct(self.taxa, "leaf", "give each leaf its own name")
 
     @property
     def nodes(self) -> int:

@@ -45,7 +45,7 @@ def binarize(data: Characters) -> Characters:
 
 
 @function
-def recode(data: Characters, states: Literal["RY"] | Mapping[str, str | int]) -> Characters:
+def recode(data: Characters, states: Literal["RY"] | Mapping[str | int, str | int]) -> Characters:
     """Rename or merge states.
 
     `states` is "RY", for purines (A, G) and pyrimidines (C, T, U), or a map from old labels to new,
@@ -56,7 +56,7 @@ def recode(data: Characters, states: Literal["RY"] | Mapping[str, str | int]) ->
     from phylodsl.core.selection import remembering_filter
 
     new = recoding.purines_and_pyrimidines(data) if isinstance(states, str) else states
-    labels = {old: str(label) for old, label in new.items()}
+    labels = {str(old): str(label) for old, label in new.items()}
     return recoding.recode(remembering_filter(data), labels)
 
 
@@ -66,8 +66,8 @@ def select(
     *,
     taxa: str | Sequence[str] | None = None,
     without: str | Sequence[str] = (),
-    columns: str | Sequence[int | str] | None = None,
-    without_columns: str | Sequence[int | str] = (),
+    columns: int | str | Sequence[int | str] | None = None,
+    without_columns: int | str | Sequence[int | str] = (),
     where: Mapping[str, str | Sequence[str]] | None = None,
     variable: bool = False,
     most_missing: Chance = 1,
@@ -76,7 +76,8 @@ def select(
 
     `taxa` lists the rows to keep, in that order, and `without` those to drop. `columns` and
     `without_columns` do the same for columns: by number from 1, as in `1..500`, or by the name of a
-    column, of a group such as a meaning, or of a NEXUS character set.
+    column, of a group such as a meaning, or of a NEXUS character set. Columns without names are
+    numbered afresh in the result.
 
     Three tests then apply, on the taxa kept. `where` asks for annotations, as in
     `["field": ["body", "kin"]]`. `variable = true` drops constant columns. `most_missing` is the
@@ -88,8 +89,8 @@ def select(
 
     return selection.select_columns(
         selection.prune(data, taxa, without),
-        [columns] if isinstance(columns, str) else columns,
-        [without_columns] if isinstance(without_columns, str) else without_columns,
+        [columns] if isinstance(columns, int | str) else columns,
+        [without_columns] if isinstance(without_columns, int | str) else without_columns,
         where or {},
         variable,
         most_missing,

@@ -111,8 +111,8 @@ def sample(
 def probability(met: Met, pattern: str | Sequence[str | int]) -> float:
     """The chance of one leaf pattern, such as "0101", in the tree's leaf order (`met.taxa`).
 
-    A ? stands for any state. Longer labels go in a list, as in `["red", "?", "blue"]`. The model's
-    `unobserved` condition does not apply.
+    A ? or a gap stands for any state. Longer labels go in a list, as in `["red", "?", "blue"]`. The
+    model's `unobserved` condition does not apply.
     """
     from phylodsl.core.met import likelihood
 

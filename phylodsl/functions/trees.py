@@ -86,9 +86,9 @@ def consensus(
     strict consensus has no supports, since all would be 1. Splits are unrooted; the result is
     rooted only if, by the same rule, the trees share a root.
     """
-    from phylodsl.core import splits
+    from phylodsl.core.consensus import consensus
 
-    return splits.consensus(trees, 1 if rule == "strict" else threshold)
+    return consensus(trees, 1 if rule == "strict" else threshold)
 
 
 @function

@@ -194,3 +194,8 @@ def test_symmetric_models_agree_with_iqtree(model, tmp_path):
     report = (tmp_path / "data.fasta.iqtree").read_text()
     theirs = float(re.search(r"Log-likelihood of the tree: (\S+)", report)[1])
     assert p.log_likelihood(met, data) == pytest.approx(theirs, abs=1e-3)
+
+
+def test_a_pattern_of_dna_is_read_as_an_alignment_is():
+    met = p.random_met(p.random_tree(4, seed=1), 4, seed=1)
+    assert p.probability(met, "acu-") == p.probability(met, "ACT?")

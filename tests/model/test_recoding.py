@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import phylodsl as p
-from phylodsl.core.characters import Columns, StateSet, from_cells
+from phylodsl.core.characters import Characters, Columns, StateSet, from_cells
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.met.unobserved import choose
 from tests.model.naive import matrix
@@ -126,3 +126,29 @@ def test_dropping_constant_columns_makes_a_sample_incomplete():
     data = replace(matrix({"A": "001", "B": "011"}), complete=True)
     assert p.select(data, columns=[1, 2]).complete
     assert choose(p.select(data, variable=True)) == "constant"
+
+
+def test_characters_are_made_from_lists_and_any_whole_numbers():
+    data = Characters(["a", "b"], [[0, 1, 2], [1, 1, 0]], ["0", "1"], "binary")
+    assert (data.taxa, data.states, data.codes.dtype) == (("a", "b"), ("0", "1"), np.uint8)
+    assert p.recode(data, {0: 1, 1: 0}).codes.tolist() == [[1, 0, 2], [0, 0, 1]]
+    assert p.select(data, columns=3).codes.tolist() == [[2], [0]]
+    with pytest.raises(PhyloError, match="is empty"):
+        p.recode(data, {"0": ""})
+
+
+@pytest.mark.parametrize(
+    ("codes", "states", "kind", "cause"),
+    [
+        ([[0.5]], "01", "binary", "whole numbers"),
+        ([[-1]], "01", "binary", "a missing cell is 2"),
+        ([[256]], "01", "binary", "a missing cell is 2"),
+        ([[0]], "01", "DNA", "did you mean dna"),
+        ([[0]], "TGCA", "dna", "states A, C, G, T"),
+        ([[0]], "012", "binary", "states 0, 1, not"),
+        ([[0]], "aa", "shared", "repeated state"),
+    ],
+)
+def test_characters_that_contradict_themselves_are_refused(codes, states, kind, cause):
+    with pytest.raises(PhyloError, match=cause):
+        Characters(["a"], codes, states, kind)

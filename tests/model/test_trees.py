@@ -9,9 +9,12 @@ import pytest
 import phylodsl as p
 from phylodsl.core import clades, rooting
 from phylodsl.core.ancestry import common_ancestor, path_up
+from phylodsl.core.clades import ancestor
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.splits import split_support
+from phylodsl.core.tree import Tree
 from phylodsl.formats.export import encode
+from phylodsl.formats.newick import tree_from_text
 from phylodsl.formats.newick import tree_from_text as newick
 from tests.model import naive
 from tests.shared import awkward_tree, caterpillar, star
@@ -200,3 +203,26 @@ def test_one_name_serves_for_a_list_of_taxa():
     assert (
         set(p.prune(data, without="ab").taxa) == set(p.select(data, without="ab").taxa) == {*"ab"}
     )
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "mean"),
+    [
+        ("((A:1,B:1):9,(C:8,D:8):2);", "((D:9,C:9):3,(A:3,B:3):9);", [2, 2, 8.5, 8.5, 9, 2.5]),
+        ("((A:1,B:1):4,C:5);", "(C:7,(A:1,B:1):6);", [1, 1, 6, 5]),
+        ("(A:1,B:2);", "(B:4,(A:1):2);", [2, 3]),
+    ],
+)
+def test_a_rooted_consensus_keeps_the_roots_place_on_its_edge(first, second, mean):
+    result = p.consensus([tree_from_text(first), tree_from_text(second)])
+    pairs = [pair for pair in (["A", "B"], ["C", "D"]) if set(pair) < set(result.taxa)]
+    edges = [ancestor(result, taxa) for taxa in [*sorted(result.taxa), *pairs]]
+    assert result.lengths[edges] == pytest.approx(mean)
+
+
+def test_a_tree_is_made_from_lists():
+    tree = Tree([-1, 0, 0], [None, "a", "b"], [None, 1, 2])
+    assert p.reroot(tree, "a").names == (None, "a", "b")
+    assert p.prune(tree, ["a", "b"]).lengths[1:].tolist() == [1, 2]
+    with pytest.raises(PhyloError, match="root"):
+        Tree([], [])

@@ -7,9 +7,15 @@ from functools import reduce
 import numpy as np
 
 from phylodsl.core.arrays import Codes, Floats, Nodes
-from phylodsl.core.characters import Characters
+from phylodsl.core.characters import Characters, kind_of_states
 from phylodsl.core.errors import PhyloError, listing, plural
-from phylodsl.core.met.matching import as_modelled, edge_matrices, leaf_rows, permitted_states
+from phylodsl.core.met.matching import (
+    as_modelled,
+    edge_matrices,
+    leaf_rows,
+    permitted_states,
+    places_of_states,
+)
 from phylodsl.core.met.model import Met
 from phylodsl.core.met.transformations import without_identities
 from phylodsl.core.met.unobserved import absent_state, describe, set_aside
@@ -83,7 +89,7 @@ def log_sum(logs: Sequence[Floats]) -> Floats:
 
 def class_logs(met: Met, rows: Nodes, codes: Codes, permitted: Floats) -> list[Floats]:
     """For each class, the log chance that a column is of that class and has its cells."""
-    from phylodsl.core.met.pruning_kernels import prune_sites
+    from phylodsl.core.met.likelihood_kernels import prune_sites
     from phylodsl.core.met.traversal import traversal
 
     met, kept = without_identities(met)
@@ -115,7 +121,7 @@ def class_logs(met: Met, rows: Nodes, codes: Codes, permitted: Floats) -> list[F
 
 
 def probability(met: Met, pattern: str | Sequence[str]) -> float:
-    """The chance of one state for each leaf, in the tree's leaf order; ? is any state."""
+    """The chance of one state for each leaf, in the tree's leaf order; ? and - are any state."""
     if len(pattern) != len(met.taxa):
         raise PhyloError(
             f"the pattern has {plural(len(pattern), 'state')}, "
@@ -124,7 +130,9 @@ def probability(met: Met, pattern: str | Sequence[str]) -> float:
             "pattern",
         )
     count = len(met.states)
-    code = {"?": count} | {state: index for index, state in enumerate(met.states)}
+    code = {"?": count, "-": count} | places_of_states(met.states)
+    if kind_of_states(met.states) == "dna":
+        pattern = [state.upper() for state in pattern]
     if strangers := sorted(set(pattern) - set(code)):
         raise PhyloError(
             f"the model has no state {listing(strangers)}",

@@ -6,18 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Nodes
-from phylodsl.core.characters import Characters, Kind
+from phylodsl.core.characters import Characters, kind_of_states
 from phylodsl.core.errors import PhyloError, listing
 from phylodsl.core.met.model import Met
 from phylodsl.core.recoding import binarize, codes_by_column
 from phylodsl.core.taxa import match_taxa
 
 
-def kind_of_states(states: Sequence[str]) -> Kind:
-    labels = sorted(states)
-    if labels == ["0", "1"]:
-        return "binary"
-    return "dna" if labels in (list("ACGT"), list("ACGU")) else "shared"
+def places_of_states(states: Sequence[str]) -> dict[str, int]:
+    """The number of each label. In DNA, U and T are one state."""
+    place = {state: index for index, state in enumerate(states)}
+    if kind_of_states(states) == "dna":
+        place["T"] = place["U"] = place.get("T", place.get("U", 0))
+    return place
 
 
 def shown_states(met: Met) -> tuple[str, ...]:
@@ -89,9 +90,9 @@ def permitted_states(met: Met, data: Characters) -> Floats:
     """`permitted[code, state]`: 1 where a cell with that code may hold that state of the model."""
     if met.states == data.states:
         return data.permitted.astype(float)
-    place = {state: index for index, state in enumerate(met.states)}
-    if data.kind == kind_of_states(met.states) == "dna":
-        place["T"] = place["U"] = place.get("T", place.get("U", 0))
+    place = places_of_states(met.states)
+    if data.kind != "dna":  # There T and U may be two states, such as two amino acids.
+        place = {state: place[state] for state in met.states}
     known = np.array([state in place for state in data.states])
     if not known.all():
         _refuse_strangers(met, data, np.flatnonzero(~known).tolist())

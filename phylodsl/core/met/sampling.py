@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from phylodsl.core.arrays import Codes, Floats, Nodes
-from phylodsl.core.characters import Characters
+from phylodsl.core.characters import Characters, kind_of_states
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.met.matching import edge_matrices, kind_of_states, leaf_states, with_states
+from phylodsl.core.met.matching import edge_matrices, leaf_states, with_states
 from phylodsl.core.met.model import Met
 from phylodsl.core.parallel import parallel_map
 from phylodsl.core.recoding import MOST_CELLS

@@ -114,7 +114,7 @@ class _Passes:
         return by_edge
 
     def _block(self, part: slice, memory: Floats, by_edge: Floats) -> None:
-        from phylodsl.core.met.pruning_kernels import gather, scatter
+        from phylodsl.core.met.histories.kernels import gather, scatter
 
         chosen, count = self.columns[part], len(self.permitted)
         codes, sites = self.codes.take(chosen, axis=1), len(chosen)
