@@ -82,6 +82,18 @@ def test_moves_change_the_length_as_they_say(states, ordered):
     assert len({length - shape.length for length, shape in zip(lengths, shapes, strict=True)}) == 1
 
 
+@pytest.mark.parametrize(("states", "missing"), [(2, 0), (2, 0.6), (4, 0.3), (30, 0.1)])
+def test_no_good_move_is_given_up_as_hopeless(states, missing):
+    _, data = random_case(3, leaves=(30, 31), sites=25, states=states, missing=missing)
+    climber = Climber(pack(Matrix(data), np.arange(0), np.ones(25)), np.random.default_rng(0), 1e99)
+    start = next(climber.ratchet())
+    every = list(climber.neighbours(start, np.inf, 4))
+    for slack in 0, 1, 3:
+        near = {shape.key for shape in climber.neighbours(start, slack, 4)}
+        assert near == {shape.key for shape in every if shape.length <= start.length + slack}
+    assert 0 < len(near) < len(every)
+
+
 @pytest.mark.parametrize("criterion", CRITERIA[1:])
 @pytest.mark.parametrize(("states", "missing"), [(2, 0.7), (3, 0.1), (12, 0.3)])
 def test_remembered_scores_equal_fresh_ones(criterion, states, missing):

@@ -18,7 +18,7 @@ from phylodsl.core.labelling.search.packing import pack
 from phylodsl.core.labelling.search.scoring import Scorer
 from phylodsl.core.notes import note, progress
 from phylodsl.core.parallel import parallel_map
-from phylodsl.core.tree import Tree, preorder
+from phylodsl.core.tree import Tree
 
 MOST_TAXA = 20_000
 NEIGHBOURS, IDLE = 150, 600
@@ -43,7 +43,6 @@ def search(judge: Judge, criterion: str, restarts: int, most: int, seed: int) ->
     best.restart(restarts)
     best.explore()
     trees = [best.climber.tree(shape, taxa) for shape in best.tied[:most]]
-    trees = [tree.rebuilt(*preorder(tree.parents)) for tree in trees]
     found = plural(len(trees), "tree")
     if best.climber.late:
         found += " before time ran out"

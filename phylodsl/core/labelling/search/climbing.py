@@ -9,10 +9,10 @@ import numpy as np
 from phylodsl.core.arrays import Ints, picked
 from phylodsl.core.labelling.search.kernels import (
     TOLERANCE,
-    Scratch,
+    Work,
     improve,
+    measure,
     moves,
-    refresh,
     relink,
     walk,
 )
@@ -40,14 +40,23 @@ class Climber:
         self.packed, self.random, self.deadline = packed, random, deadline
         self.taxa, planes = packed.leaves.shape
         self.link = np.empty(4 * self.taxa - 6, np.int64)
-        self.views = np.zeros((len(self.link) + self.taxa, planes), np.uint64)
-        self.views[: self.taxa] = packed.leaves
+        views, unions = np.zeros((2, len(self.link) + self.taxa, planes), np.uint64)
+        views[: self.taxa], unions[: self.taxa] = packed.leaves, packed.seen
         self.order = np.empty(2 * self.taxa - 3, np.int64)
         self.keys = (
             np.random.SeedSequence(0).generate_state(len(self.link), np.uint64).view(np.uint64)
         )
         stack = np.empty((len(self.link), 3), np.int64)
-        self.scratch = Scratch(stack, np.empty_like(self.link), np.empty(len(self.link)))
+        fresh = np.arange(len(self.link)) < self.taxa
+        self.work = Work(
+            self.link,
+            views,
+            unions,
+            fresh,
+            stack,
+            np.empty_like(self.link),
+            np.empty(len(self.link)),
+        )
         self.radius = self.taxa if self.taxa <= _EVERYWHERE else _RADIUS
         self.ends = np.arange(self.taxa, len(self.link))
         self.node = np.append(np.arange(self.taxa), self.taxa + (self.ends - self.taxa) // 3)
@@ -82,8 +91,7 @@ class Climber:
         self._visit(shape.link)
         found, count = np.empty((50 * len(self.link), 3)), 0
         for ends in self._calls(self.random.permutation(self.ends)):
-            room = found[count:], self.scratch
-            count += moves(self.packed, self.link, self.views, ends, radius, slack, *room)
+            count += moves(self.packed, self.work, ends, radius, slack, found[count:])
         for row in np.argsort(found[:count, 0], kind="stable"):
             change, end, place = found[row].tolist()
             link = shape.link.copy()
@@ -91,7 +99,7 @@ class Climber:
             yield Shape(int(walk(link, self.keys, self.order)), shape.length + change, link)
 
     def tree(self, shape: Shape, names: tuple[str, ...]) -> Tree:
-        """The tree, hung from the node beside the first taxon, and numbered level by level."""
+        """The tree, hung from the node beside the first taxon, and numbered in preorder."""
         walk(shape.link, self.keys, self.order)
         ends = np.insert(self.order, 1, 0)
         number = np.empty(len(ends), np.int32)
@@ -108,7 +116,7 @@ class Climber:
 
     def _improve(self, packed: Packed, ends: Ints, radius: int, adding: bool = False) -> float:
         draws = self.random.integers(2**31, size=len(ends))
-        return improve(packed, self.link, self.views, ends, draws, radius, adding, self.scratch)
+        return improve(packed, self.work, ends, draws, radius, adding)
 
     def _add_taxa(self) -> None:
         """In a random order, each at its best place; or, once time is up, at any place."""
@@ -127,6 +135,6 @@ class Climber:
         return self._visit(self.link)
 
     def _visit(self, link: Ints) -> Shape:
-        self.link[:] = link
+        self.link[:], self.work.fresh[self.taxa :] = link, False
         key = int(walk(self.link, self.keys, self.order))
-        return Shape(key, refresh(self.packed, self.link, self.views, self.order), link.copy())
+        return Shape(key, measure(self.packed, self.work, self.order), link.copy())

@@ -20,6 +20,8 @@ class Packed(NamedTuple):
 
     leaves: Words
     """`leaves[taxon, plane]`."""
+    seen: Words
+    """The same, but empty for a missing cell, which there permits every state."""
     starts: Ints
     """Where each word's planes start, and the last one's end. Words with two planes come after."""
     weights: Floats
@@ -42,7 +44,7 @@ def pack(matrix: Matrix, ordered: Ints, weights: Floats) -> Packed:
     nothing = np.zeros((0, 0), np.uint64)
     planes, scratch = np.empty_like(column), np.zeros((3, len(starts)), np.int64)
     fill = partial(_fill, codes, starts, items, scratch)
-    fill(column, cut, cut, cut, nothing, planes)
+    fill(column, cut, cut, cut, nothing, nothing, planes)
 
     useful = np.flatnonzero((planes > 1) & (weight > 0))
     useful = useful[np.lexsort((-planes[useful], -weight[useful]))]
@@ -52,12 +54,12 @@ def pack(matrix: Matrix, ordered: Ints, weights: Floats) -> Packed:
     order = np.argsort(planes[leaders] == 2, kind="stable")
     word, leaders = np.argsort(order)[word], leaders[order]
     first_planes = np.append(0, np.cumsum(planes[leaders]))
-    leaves = np.zeros((len(data.taxa), first_planes[-1]), np.uint64)
-    fill(column[useful], cut[useful], first_planes[word], bit, leaves, planes[useful])
+    leaves, seen = np.zeros((2, len(data.taxa), first_planes[-1]), np.uint64)
+    fill(column[useful], cut[useful], first_planes[word], bit, leaves, seen, planes[useful])
     masks = np.zeros(len(leaders), np.uint64)
     np.bitwise_or.at(masks, word, np.uint64(1) << bit.astype(np.uint64))
     wide = first_planes[: np.count_nonzero(planes[leaders] > 2) + 1]
-    return Packed(leaves, wide, weight[leaders] / weight[leaders].min(initial=1), masks)
+    return Packed(leaves, seen, wide, weight[leaders] / weight[leaders].min(initial=1), masks)
 
 
 def _steps(matrix: Matrix, column: Codes) -> list[tuple[int, int]]:
@@ -77,6 +79,7 @@ def _fill(
     first_planes: Ints,
     bits: Ints,
     leaves: Words,
+    seen: Words,
     planes: Ints,
 ) -> None:
     """Count each character's planes, and set its bits unless `leaves` is empty.
@@ -103,6 +106,7 @@ def _fill(
                 state = items[at] if cut < 0 else int(items[at] > cut)
                 if plane[state] >= 0:
                     leaves[taxon, first + plane[state]] |= bit
+                    seen[taxon, first + plane[state]] |= bit
                     placed = True
             for at in range(0 if placed else planes[each]):
                 leaves[taxon, first + at] |= bit

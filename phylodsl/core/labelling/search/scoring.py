@@ -49,7 +49,8 @@ class Scorer:
 
     def all_below(self, tree: Tree, chosen: Ints, number: float) -> bool:
         """Whether these patterns all have a smaller phylogenetic number on this tree."""
-        return bool((self._solve(tree, self.judge.matrix.rows_of(tree), chosen) < number).all())
+        rows, parts = self.judge.matrix.rows_of(tree), (chosen[:2], chosen[2:16], chosen[16:])
+        return all(self._solve(tree, rows, part).max() < number for part in parts if len(part))
 
     def _update(self, tree: Tree) -> None:
         rows = self.judge.matrix.rows_of(tree)
