@@ -17,7 +17,7 @@ Document = dict[str, Any]
 
 def load(source: Source) -> Any:
     try:
-        loaded = json.loads(text := source.text())
+        loaded = json.loads(text := source.text)
         if "\\ud" in text or "\\uD" in text:
             json.dumps(loaded, ensure_ascii=False).encode()
         return loaded

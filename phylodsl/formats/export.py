@@ -11,14 +11,17 @@ from typing import Any
 from phylodsl.core.errors import PhyloError, listing
 from phylodsl.core.value import Value
 
-_TREES = (".nwk", ".nex")
+_NEWICK = (".nwk", ".newick", ".tre", ".tree", ".treefile")
+_NEXUS = (".nex", ".nexus")
+_FASTA = (".fasta", ".fa", ".fas")
+_TREES = (*_NEWICK, *_NEXUS)
 _TABLES = (".csv", ".tsv")
 ENDINGS: dict[str, tuple[str, ...]] = {
     "tree": (*_TREES, ".json"),
     "list of tree": (*_TREES, ".json"),
     "met": (".json", *_TREES),
     "list of met": (".json", *_TREES),
-    "characters": (".fasta", ".phylip", ".nex", *_TABLES, ".json"),
+    "characters": (*_FASTA, ".phylip", *_NEXUS, *_TABLES, ".json"),
     "labelling": (".json", *_TABLES, *_TREES),
     "table": (*_TABLES, ".json"),
     "program": (".lp", ".mps", ".json"),
@@ -31,7 +34,7 @@ def encode(value: Any, ending: str) -> bytes:
     kind, ending = _kind(value), ending.lower()
     endings = ENDINGS.get(kind, (".json",))
     if ending not in endings:
-        raise PhyloError(f"{kind} cannot be saved as {ending}", f"use {listing(endings)}")
+        raise PhyloError(f"{kind} cannot be saved as {ending}", f"use {listing(endings, 20)}")
     if ending == ".json":
         return (json.dumps(to_json(value), ensure_ascii=False, allow_nan=False) + "\n").encode()
     if kind == "program":
@@ -42,9 +45,9 @@ def encode(value: Any, ending: str) -> bytes:
         table = value.table if kind == "labelling" else value
         return bytes(_module("tables.writing").write_table(table, ending))
     trees = [_as_tree(each) for each in (value if kind.startswith("list") else [value])]
-    if ending == ".nex":
+    if ending in _NEXUS:
         return bytes(_module("nexus.writing").write_trees(trees))
-    return "".join(map(_module("newick").write, trees)).encode()
+    return "".join(map(_module("newick_writing").write, trees)).encode()
 
 
 def to_json(value: Any) -> Any:
@@ -97,6 +100,7 @@ def _as_tree(value: Any) -> Any:
 def _characters(data: Any, ending: str) -> bytes:
     if ending in _TABLES:
         return bytes(_module("tables.writing").write_characters(data, ending))
-    if ending == ".nex":
+    if ending in _NEXUS:
         return bytes(_module("nexus.writing").write_characters(data))
-    return bytes(_module(ending[1:]).write(data))
+    spelling = _module("spelling")
+    return bytes((spelling.write_fasta if ending in _FASTA else spelling.write_phylip)(data))

@@ -2,7 +2,6 @@
 
 import re
 from array import array
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,20 +19,21 @@ MOST_CELLS = 4_000_000_000
 SETS = re.compile(r"\([^(){}]*\)|\{[^(){}]*\}")
 _SET = "\x80"
 """Holds the place of a set of states. No symbol can be mistaken for it, since symbols are ASCII."""
-_STEP = 2**18
+_STEP = 2**16
+"""So many cells, and their copies, stay in the processor's cache."""
 
 
-def check_size(source: Source, line: int, taxa: int, sites: int) -> None:
+def check_size(source: Source, at: int, taxa: int, sites: int) -> None:
     """Refuse a header's promise before anything is allocated for it."""
     promise = f"the header promises {plural(taxa, 'taxon', 'taxa')} and {plural(sites, 'column')}"
     if taxa > MOST_TAXA or taxa * sites > MOST_CELLS:
         limit = f"the limit is {MOST_TAXA:,} taxa and {MOST_CELLS:,} cells"
-        raise source.error(line, f"{promise}; {limit}")
+        raise source.error_at(at, f"{promise}; {limit}")
     if not taxa or not sites:
-        raise source.error(line, f"{promise}: the matrix is empty")
-    if taxa * sites > max(2 * source.size, 2**24):
-        message = f"{promise}, but the file has only {plural(source.size, 'byte')}"
-        raise source.error(line, message, "the header is wrong, or the file is cut short")
+        raise source.error_at(at, f"{promise}: the matrix is empty")
+    if taxa * sites > max(2 * len(source.text), 2**24):
+        message = f"{promise}, but the file has only {plural(len(source.text), 'letter')}"
+        raise source.error_at(at, message, "the header is wrong, or the file is cut short")
 
 
 class Grid:
@@ -44,22 +44,23 @@ class Grid:
     ) -> None:
         self.source, self.sites, self.has_sets = source, sites, sets
         self.taxa: list[str] = []
-        self.lines = array("I")
+        self.starts = array("Q")
+        """The offset of each row's name."""
         self._rows: dict[str, int] = {}
         self.filled = array("I")
         # Pages that are never written cost nothing, and numpy asks for large ones, which are quick.
-        self._cells = np.empty(rows * sites if sites else source.size, np.uint8).data
+        self._cells = np.empty(rows * sites if sites else len(source.text), np.uint8).data
         self._sets: dict[int, list[str]] = {}
         self._draft = Draft()
         self._first_seen: dict[str, tuple[int, int]] = {}
 
-    def new_row(self, taxon: str, line: int) -> int:
+    def new_row(self, taxon: str, at: int) -> int:
         if not taxon:
-            raise self.source.error(line, "a row has no name")
+            raise self.source.error_at(at, "a row has no name")
         if len(self.taxa) == MOST_TAXA:
-            raise self.source.error(line, f"a matrix may have at most {MOST_TAXA:,} taxa")
+            raise self.source.error_at(at, f"a matrix may have at most {MOST_TAXA:,} taxa")
         self.taxa.append(taxon)
-        self.lines.append(line)
+        self.starts.append(at)
         self.filled.append(0)
         return len(self.taxa) - 1
 
@@ -72,20 +73,24 @@ class Grid:
     def _index(self) -> None:
         for row in range(len(self._rows), len(self.taxa)):
             if (first := self._rows.setdefault(taxon := self.taxa[row], row)) != row:
-                message = f"repeated taxon: {taxon} is also on line {self.lines[first]}"
-                raise self.source.error(self.lines[row], message, "give each row its own name")
+                line, hint = self.source.line(self.starts[first]), "give each row its own name"
+                message = f"repeated taxon: {taxon} is also on line {line}"
+                raise self.source.error_at(self.starts[row], message, hint)
 
-    def add(self, row: int, text: str, line: int) -> None:
-        """Go on with a row. The text starts on `line`, and its spaces mean nothing."""
+    def add(self, row: int, text: str, at: int) -> None:
+        """Go on with a row. The text starts at the offset `at`, and its spaces mean nothing."""
         if self.has_sets and ("(" in text or "{" in text):
-            text = self._without_sets(row, text, line)
+            text = self._without_sets(row, text, at)
         elif not text.isascii():
-            text = self._plain(row, text, line)
+            text = self._plain(row, text, at)
+        for start in range(0, len(text), _STEP):
+            self._add_symbols(row, text[start : start + _STEP], at + start)
+
+    def _add_symbols(self, row: int, text: str, at: int) -> None:
         symbols = self._draft.code(text)
         if symbols is None:
             for symbol in self._draft.learn(text):
-                place = line + text.count("\n", 0, text.index(symbol))
-                self._first_seen.setdefault(symbol, (place, row))
+                self._first_seen.setdefault(symbol, (at + text.index(symbol), row))
             symbols = self._draft.code(text, spaced=True) or bytearray()
         start = row * (self.sites or 0) + self.filled[row]
         self.filled[row] += len(symbols)
@@ -94,41 +99,40 @@ class Grid:
         if end <= len(self._cells) and (self.sites is None or self.filled[row] <= self.sites):
             self._cells[start:end] = symbols
 
-    def add_block(self, lines: Sequence[str]) -> bool:
+    def add_block(self, text: str) -> bool:
         """Go on with all the rows at once, a line each, if that is plain sailing: the lines are
         equally long and have no new symbol. Else nothing is added."""
         start, sites = self.filled[0], self.sites or 0
-        text = "".join(lines)
         # Line ends have no byte in the draft, and must be all that has none.
         block = bytearray(text, "utf-8").translate(self._draft.table, b" \t")
         width = block.find(UNSEEN)
         ends = bytes([UNSEEN]) * len(self.taxa)
         if (
             not 0 < width <= sites - start
-            or not len(lines) == len(ends) == self.filled.count(start) == block.count(UNSEEN)
+            or not len(ends) == self.filled.count(start) == block.count(UNSEEN)
             or not (text.isascii() and text.endswith("\n"))
             or block[width :: width + 1] != ends
         ):
             return False
-        cells = np.frombuffer(block, np.uint8).reshape(len(lines), -1)
+        cells = np.frombuffer(block, np.uint8).reshape(len(ends), -1)
         self._bytes[:, start : start + width] = cells[:, :-1]
-        self.filled = array("I", [start + width]) * len(lines)
+        self.filled = array("I", [start + width]) * len(ends)
         return True
 
-    def _plain(self, row: int, text: str, line: int) -> str:
+    def _plain(self, row: int, text: str, at: int) -> str:
         """Spaces of any sort become plain ones; other symbols beyond ASCII are unknown."""
         text = re.sub(r"[^\S\n]|[\ufeff\u200b]", " ", text)
         if odd := re.search(r"[^\x00-\x7f]", text):
-            line += text.count("\n", 0, odd.start())
-            raise self._unknown(odd[0], line, row, "an alignment, whose symbols are ASCII")
+            where = "an alignment, whose symbols are ASCII"
+            raise self._unknown(odd[0], at + odd.start(), row, where)
         return text
 
-    def _without_sets(self, row: int, text: str, line: int) -> str:
-        text = text if text.isascii() else self._plain(row, text, line)
+    def _without_sets(self, row: int, text: str, at: int) -> str:
+        text = text if text.isascii() else self._plain(row, text, at)
         sets = SETS.findall(text)
         self._sets.setdefault(row, []).extend(sets)
         for symbol in set("".join(sets)) - set("(){},/&~ \t\n"):
-            self._first_seen.setdefault(symbol, (line, row))
+            self._first_seen.setdefault(symbol, (at, row))
         return SETS.sub(_SET, text)
 
     def check_row(self, row: int, promised_by: str = "the header promises") -> None:
@@ -137,8 +141,8 @@ class Grid:
             spaced = self.has_sets and self.filled[row] > (self.sites or 0)
             cause = "does the name have a space?" if spaced else "is the file cut short?"
             hint = f"rows must be aligned, all of one length; {cause}"
-            raise self.source.error(
-                self.lines[row], f"{has}, but {promised_by} {self.sites:,}", hint
+            raise self.source.error_at(
+                self.starts[row], f"{has}, but {promised_by} {self.sites:,}", hint
             )
 
     @property
@@ -220,12 +224,12 @@ class Grid:
             return []
         if self._draft[match] in (self._bytes[:, 0] if transposed else self._bytes[0]):
             message = f"the first taxon has {match}, which stands for the first taxon's own state"
-            raise self.source.error(self.lines[0], message)
+            raise self.source.error_at(self.starts[0], message)
         return [np.packbits(row == self._draft[match]) for row in self._bytes]
 
-    def _unknown(self, symbol: str, line: int, row: int, where: str) -> PhyloError:
+    def _unknown(self, symbol: str, at: int, row: int, where: str) -> PhyloError:
         hint = 'write ? for a missing cell; to read the symbols another way, give kind = "..."'
         if symbol in "(){}":
             hint = "close each set of states on its line" if self.has_sets else "use NEXUS for sets"
         message = f"unknown symbol {symbol!r} in the row of {self.taxa[row]}, for {where}"
-        return self.source.error(line, message, hint)
+        return self.source.error_at(at, message, hint)

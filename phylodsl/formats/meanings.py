@@ -10,9 +10,7 @@ from phylodsl.core.characters import Characters
 from phylodsl.core.notes import note
 
 _FEWEST = 3
-_SUFFIX = re.compile(
-    r"[-_:. ]+(?:(?:cognate|cog|lexeme|loan|u)?[-_ ]?\d+|ascertainment|group|[A-Z]{1,2})$"
-)
+_SUFFIX = r"(?m)[-_:. ]+(?:(?:cognate|cog|lexeme|loan|u)?[-_ ]?\d+|ascertainment|group|[A-Z]{1,2})$"
 
 
 def with_meanings(data: Characters, file: str) -> Characters:
@@ -38,9 +36,10 @@ def _candidates(data: Characters) -> Iterator[tuple[str, Sequence[str]]]:
         if (owner < 0).sum() <= 1:  # BEAST may have one placeholder column ahead of all the sets
             names = [*sets, "ascertainment"]
             yield "character sets", [names[index] for index in owner.tolist()]
-    labels = data.columns.names or ()
-    if len({_SUFFIX.sub("", label) for label in labels[:: len(labels) // 200 + 1]}) >= _FEWEST:
-        yield "labels", [_SUFFIX.sub("", label) for label in labels]
+    if labels := data.columns.names:
+        stems = re.sub(_SUFFIX, "", "\n".join(labels)).split("\n")
+        if len(stems) == len(labels) and len(set(stems)) < len(stems):
+            yield "labels", stems
 
 
 def _are_meanings(data: Characters, groups: Sequence[str]) -> bool:

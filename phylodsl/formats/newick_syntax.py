@@ -3,11 +3,18 @@
 import math
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from phylodsl.core.errors import PhyloError, plural
 
 MOST_NODES = 10_000_000
+
+_NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
+SUPPORT = rf"(?:(?:{_NUMBER})?/)*({_NUMBER})%?"
+"""A label that is a support. Of several, as in IQ-TREE's 80.1/97, the last counts."""
+LIST = r"\{(?:[^{}]++|\{[^{}]*+\})*+\}"
+"""The value of an annotation such as range={1,2}."""
 
 _COMMENT = r"\[(?:[^\[\]]++|\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\])*+\]"
 _GAP = rf"\s*+(?:{_COMMENT}\s*+)*+"
@@ -60,12 +67,13 @@ def parse_all(text: str) -> Iterator[Parsed]:
         start = remarks.end() if remarks else tree.end
 
 
+@cache
 def _node_pattern(double_quotes: bool, spaces: bool) -> re.Pattern[str]:
     """Matches a node: the brackets that open before it, its label, its length and what follows."""
     marks = "'\"" if double_quotes else "'"
     quoted = "|".join(f"{mark}(?:[^{mark}]++|{mark}{mark})*+{mark}" for mark in marks)
     bare = rf"(?![{marks}]){_LETTER}++" + (rf"(?: ++{_LETTER}++)*+" if spaces else "")
-    length = rf"(?::({_GAP})({_LETTER}*+)({_GAP}))?"
+    length = rf"(?::({_GAP})(\{{[^{{}}]*+\}}|{_LETTER}*+)({_GAP}))?"
     return re.compile(
         rf"((?:[\s(]++|{_COMMENT})*+)(?:({quoted})|({bare}))?({_GAP}){length}([,);]?)"
     )
@@ -113,7 +121,9 @@ def _parse_at(text: str, start: int, double_quotes: bool, spaces: bool) -> Parse
             leaves.add(name)
         names[node] = name or None
         if length:
-            lengths[node] = _length(length, found.start(6))
+            lengths[node] = _length(length, found)
+            if length[0] == "{":
+                remarks += f"[&simmap={length}]"
         if "[" in remarks:
             comments[node] = remarks
         if (parent < 0) != (mark in ";"):
@@ -121,8 +131,8 @@ def _parse_at(text: str, start: int, double_quotes: bool, spaces: bool) -> Parse
         if parent < 0:
             break
         closed = mark == ")"
-    rooting = re.search(r"\[&([RU])\]", text[start : _skip(text, start)].upper())
-    rooted = rooting[1] == "R" if rooting else None
+    rooting = re.search(r"(?i)\[&([RU])\]", text[start : _skip(text, start)])
+    rooted = rooting[1] in "Rr" if rooting else None
     return Parsed(parents, names, lengths, comments, quoted, rooted, found.end())
 
 
@@ -132,15 +142,18 @@ def _skip(text: str, start: int) -> int:
     return gap.end() if gap else start
 
 
-def _length(written: str, offset: int) -> float:
+def _length(written: str, node: re.Match[str]) -> float:
+    """SIMMAP gives the time in each state, as in {a,0.1:b,0.2}."""
     try:
-        length = float(written)
+        if written[0] == "{":
+            length = sum(float(part.partition(",")[2]) for part in written[1:-1].split(":"))
+        else:
+            length = math.inf if "_" in written else float(written)
     except ValueError:
         length = math.inf
-    if math.isinf(length) or "_" in written:
-        raise _fault(
-            offset, f"{written[:40]} is not a branch length", "quote a name that has a colon"
-        )
+    if math.isinf(length):
+        message = f"{written[:40]} is not a branch length"
+        raise _fault(node.start(6), message, "quote a name that has a colon")
     return length
 
 

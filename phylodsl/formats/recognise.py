@@ -15,17 +15,18 @@ from phylodsl.formats.sources import cldf_metadata
 from phylodsl.formats.text import Source
 
 _ROW = r"\s*+(?=[^(]|\S+ +[-?\w]+$)"
-_TITLE = r"\A(?:[^\n]*\n){1,20}?"
+_TITLE = r"(?:.*+\n){1,20}?"
+_ANY_LINES = r"(?:.*+\n)*?"
 _COMMENTS = r"(?:\[[^\]]*\]\s*)*"
-# The first sign that is found decides. Those after a title are less sure, so they come last.
+# The first that matches the file's start decides. Those after a title are less sure, and come last.
 _SIGNS = (
-    ("stored", r'\A\s*(?:\[\s*)?\{\s*["}]|\A\s*\[\s*\]\s*\Z'),
-    ("fasta", r"\A\s*>"),
-    ("tables", r"\Ataxon[,\t]"),
-    ("phylip", r"\A\s*+\d+[ \t]+\d+(?:[ \t]+[a-z]+)*[ \t]*\n" + _ROW),
-    ("nexus", r"^[ \t]*(?:#nexus|begin\s+(?:taxa|data|characters|trees)\s*;)"),
-    ("tnt", r"(?:^|;)[ \t]*xread(?![^\s'])"),
-    ("newick", rf"\A\s*{_COMMENTS}\(|\A\s*+[^\s,;]+;\s*\Z"),
+    ("fasta", r"\s*>"),
+    ("stored", r'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]\s*\Z'),
+    ("tables", r"taxon[,\t]"),
+    ("phylip", r"\s*+\d+[ \t]+\d+(?:[ \t]+[a-z]+)*[ \t]*\n" + _ROW),
+    ("nexus", _ANY_LINES + r"[ \t]*(?:#nexus|begin\s+(?:taxa|data|characters|trees)\s*;)"),
+    ("tnt", _ANY_LINES + r"(?:.*;)?[ \t]*xread(?![^\s'])"),
+    ("newick", rf"\s*{_COMMENTS}\(|\s*+[^\s,;]+;\s*\Z"),
     ("fasta", _TITLE + r"[ \t]*>[^\n]*\n\s*+[-?.*\w ]+$"),
     ("phylip", _TITLE + r" *\d+ +\d+ *\n" + _ROW),
     ("newick", _TITLE + rf"[ \t]*{_COMMENTS}\((?:\s*\(|[^\n]*;\s*$)"),
@@ -38,13 +39,13 @@ _OTHERS = {
     b"<?xml": "XML",
     b">P1;": "a PIR alignment",
     b">DL;": "a PIR alignment",
-    b"tread": "a file of TNT's trees, which TNT can export as NEXUS",
     b"CLUSTAL": "a Clustal alignment",
     b"# STOCKHOLM": "a Stockholm alignment",
     b"#mega": "a MEGA file",
     b"##fileformat=VCF": "a VCF file",
     b"version https://git-lfs": "a Git LFS pointer, not the data that it points to",
 }
+_TNT_TREES = r"tread(?<![^\s;]tread)\s*(?:'[^']*'\s*)?\("
 _NAMES = {"stored": "JSON", "newick": "Newick", "tables": "a table"}
 _TABLE_OPTIONS = ("taxa", "layout", "slash", "columns", "annotations", "missing")
 
@@ -57,12 +58,12 @@ def format_of(source: Source) -> str:
         if source.start.startswith(start):
             hint = "phylodsl reads Newick, NEXUS, FASTA, PHYLIP, TNT, CSV, TSV, xlsx and CLDF"
             raise source.error(None, f"this is {what}", hint)
-    if not source.head.strip():
+    if not source.head or source.head.isspace():
         raise source.error(None, "the file is empty")
-    if source.head.count("\0") > len(source.head) / 1000:
+    if "\0" in source.head and source.head.count("\0") > len(source.head) / 1000:
         raise source.error(None, "this is not text", "save it as UTF-8")
     for name, sign in _SIGNS:
-        if re.search(sign, source.head, re.IGNORECASE | re.MULTILINE):
+        if re.match("(?im)" + sign, source.head):
             return name
     return "tables"
 
@@ -71,6 +72,9 @@ def read_trees(path: Path) -> Iterator[Tree]:
     """The file's trees, each parsed only when it is asked for. There is at least one."""
     source = Source(path)
     form = format_of(source)
+    if form != "nexus" and not source.is_workbook and re.search(_TNT_TREES, source.text):
+        message = "these trees are in TNT's own notation, which cannot be read"
+        raise source.error(None, message, "export them from TNT as NEXUS, with names for the taxa")
     if form == "tables" and not source.is_workbook and "(" in source.head:
         form = "newick"
     if form not in ("newick", "nexus", "stored"):
@@ -84,7 +88,9 @@ def read_trees(path: Path) -> Iterator[Tree]:
 
 def read_characters(path: Path, options: Options) -> Characters:
     source = Source(path)
-    form = "tables.cldf" if cldf_metadata(path) else format_of(source)
+    form = format_of(source)
+    if form in ("stored", "tables") and cldf_metadata(path):
+        form = "tables.cldf"
     if form == "newick":
         raise source.error(None, "this is a tree, not a matrix", "use read_tree")
     if not form.startswith("tables"):

@@ -12,6 +12,26 @@ from phylodsl.formats.alphabets import Alphabet, alphabet_of, guess_alphabet
 _KEEPS_ALL = "export to .nex, which keeps it"
 
 
+def write_fasta(data: Characters) -> bytes:
+    _check_names(data.taxa, "FASTA")
+    rows = zip(data.taxa, _spelled_rows(data, "FASTA"), strict=True)
+    return b"".join(part for taxon, row in rows for part in (f">{taxon}\n".encode(), row, b"\n"))
+
+
+def write_phylip(data: Characters) -> bytes:
+    """Relaxed, and also strict where no name is longer than ten letters."""
+    _check_names(data.taxa, "PHYLIP")
+    names = [taxon.replace(" ", "_") for taxon in data.taxa]
+    if len(set(names)) < len(names) or any(len(name.split()) > 1 for name in names):
+        raise PhyloError("PHYLIP cannot hold these names, which have spaces", "export to .nex")
+    if names != list(data.taxa):
+        note("PHYLIP names have no spaces: they were written as underscores, which match them")
+    width = max(10, min(max(map(len, names)), 40))
+    rows = zip(names, _spelled_rows(data, "PHYLIP"), strict=True)
+    parts = (part for name, row in rows for part in (f"{name:{width}} ".encode(), row, b"\n"))
+    return b"".join([f"{len(names)} {data.sites}\n".encode(), *parts])
+
+
 def used_codes(data: Characters) -> list[int]:
     """The codes that some cell holds."""
     if data.codes.itemsize > 1:
@@ -43,7 +63,7 @@ def spell(data: Characters, symbols: dict[int, str]) -> Iterator[bytes]:
     return (texts[row].tobytes().replace(b"\0", b"") for row in data.codes)
 
 
-def spelled_rows(data: Characters, form: str) -> list[bytes]:
+def _spelled_rows(data: Characters, form: str) -> list[bytes]:
     """The rows for a format that declares nothing, provided that they will read back the same."""
     _check_columns(data, form)
     used = used_codes(data)
@@ -83,7 +103,7 @@ def _check_columns(data: Characters, form: str) -> None:
         note(f"{form} holds every cell, but no names or groups of columns; .nex holds those too")
 
 
-def check_names(taxa: Sequence[str], form: str) -> None:
+def _check_names(taxa: Sequence[str], form: str) -> None:
     for taxon in taxa:
         if taxon != taxon.strip() or "\n" in taxon or "\r" in taxon:
             raise PhyloError(f"{form} cannot hold the name {taxon!r}", _KEEPS_ALL)

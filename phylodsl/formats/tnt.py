@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 
@@ -16,48 +16,47 @@ from phylodsl.formats.text import Source
 
 _XREAD = re.compile(r"(?:^|;)\s*xread(?![^\s'])", re.IGNORECASE | re.MULTILINE)
 _HEADER = re.compile(r"\s*(?:'[^']*'\s*)?(\d{1,30})\s+(\d{1,30})")
-_COMMAND = re.compile(r"(?:^|;)\s*(cc(?:o|od|ode)?|cn(?:a|am|ame|ames)?)\b", re.IGNORECASE)
+_COMMAND = re.compile(r";\s*(cc(?:o|od|ode)?|cn(?:a|am|ame|ames)?)\b", re.IGNORECASE)
 _BLOCK = re.compile(r"\s*&\s*(?:\[([^\]]*)\])?")
 _COMMENT = re.compile(r"(?<!\S)'[^']*'(?=\s*\n)")
 _WORD = re.compile(r"(?:\[[^\[\]]*\]|\S)+")
 _AS_SETS = str.maketrans("[]", "()")
 
 Lines = Iterator[tuple[int, str]]
+"""Each with its offset."""
 
 
-class _Text:
-    """The file in three parts: up to the header, the matrix a line at a time, and what follows."""
+class _Matrix:
+    """The header and the lines of `xread`. `end` is the offset up to which they have been read."""
 
     def __init__(self, source: Source) -> None:
-        self.source, head = source, source.head
-        xread = _XREAD.search(head)
-        header = xread and _HEADER.match(head, xread.end())
-        end = header.end() if header else xread.end() if xread else 0
-        self.line = self.header_line = 1 + head.count("\n", 0, end)
+        xread = _XREAD.search(source.head)
+        header = xread and _HEADER.match(source.head, xread.end())
         if not header:
-            raise source.error(self.line, "xread must give the numbers of columns and of taxa")
-        self.before, self.after, self.counts = head[:end], "", (int(header[2]), int(header[1]))
+            message = "xread must give the numbers of columns and of taxa"
+            raise source.error_at(xread.end() if xread else 0, message)
+        self.source, self.taxa, self.sites = source, int(header[2]), int(header[1])
+        self.start = self.end = header.end()
 
-    def matrix(self) -> Lines:
-        lines = islice(self.source.lines(), self.line - 1, None)
-        first = next(lines)[len(self.before.rpartition("\n")[2]) :]
-        for line, text in enumerate(chain([first], lines), self.header_line):
-            self.line = line
-            cells, end, after = (_COMMENT.sub("", text) if "'" in text else text).partition(";")
-            yield self.line, cells
-            if end:
-                self.after = end + after + "".join(lines)
+    def lines(self) -> Lines:
+        for at, text in self.source.lines(self.start):
+            if "'" in text:
+                text = _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
+            cells, is_last, _ = text.partition(";")
+            self.end = at + len(cells)
+            yield at, cells
+            if is_last:
                 return
-        raise self.source.error(self.line, "the file is cut short, in its matrix")
+        raise self.source.error_at(self.end, "the file is cut short, in its matrix")
 
 
 def read_characters(source: Source, options: Options) -> Characters:
-    text = _Text(source)
-    taxa, sites = text.counts
-    check_size(source, text.header_line, taxa, sites)
-    grid, rows = Grid(source, taxa, sites, sets=True), text.matrix()
+    matrix = _Matrix(source)
+    taxa, sites = matrix.taxa, matrix.sites
+    check_size(source, matrix.start, taxa, sites)
+    grid, rows = Grid(source, taxa, sites, sets=True), matrix.lines()
     first = next((row for row in rows if row[1].strip()), (0, ""))
-    types = re.findall(r"nsta\w*\s+(dna|pro|num)", text.before.lower())[-1:]
+    types = re.findall(r"nsta\w*\s+(dna|pro|num)", source.text[: matrix.start].lower())[-1:]
     if _BLOCK.match(first[1]):
         types = _read_blocks(grid, chain([first], rows)) or types
     else:
@@ -66,18 +65,18 @@ def read_characters(source: Source, options: Options) -> Characters:
         grid.check_row(row)
     if len(grid.taxa) != taxa:
         has = f"the matrix has {plural(len(grid.taxa), 'row')}"
-        raise source.error(text.header_line, f"{has}, but the header promises {taxa:,}")
-    data = _characters(grid, {name[:3] for name in types}, options.kind, text.header_line)
-    return replace(data, columns=_columns(source, text.after, text.line, sites))
+        raise source.error_at(matrix.start, f"{has}, but the header promises {taxa:,}")
+    data = _characters(grid, {name[:3] for name in types}, options.kind, matrix.start)
+    return replace(data, columns=_columns(source, matrix.end, sites))
 
 
 def _read_rows(grid: Grid, lines: Lines) -> None:
     """Rows that follow one another: their lengths end them, not the ends of lines."""
     row, sites = -1, grid.sites or 0
-    for number, words in lines:
-        for word in _WORD.findall(words) if "[" in words else words.split():
+    for at, text in lines:
+        for word in _words(text):
             if row < 0 or grid.filled[row] == sites:
-                row = grid.new_row(word, number)
+                row = grid.new_row(word, at)
                 continue
             if (
                 grid.filled[row]
@@ -85,22 +84,28 @@ def _read_rows(grid: Grid, lines: Lines) -> None:
                 and not set(word) <= set(grid.seen + "ACGTacgt")
             ):
                 grid.check_row(row)  # This is the next name, so the row is short.
-            grid.add(row, word.translate(_AS_SETS) if "[" in word else word, number)
+            grid.add(row, word.translate(_AS_SETS) if "[" in word else word, at)
             if grid.filled[row] > sites:
                 grid.check_row(row)
+
+
+def _words(text: str) -> list[str]:
+    if "[" in text:
+        return _WORD.findall(text)
+    # Splitting a long row costs more than coding it, and most lines have only a name before it.
+    words = text.rstrip().split(None, 1)
+    return text.split() if words and (" " in words[-1] or "\t" in words[-1]) else words
 
 
 def _read_blocks(grid: Grid, lines: Lines) -> list[str]:
     """Interleaved blocks, each after an &, with a line a taxon. Returns their declared types."""
     types: list[str] = []
     start, row = 0, -1
-    for number, words in lines:
+    for at, words in lines:
         if block := _BLOCK.match(words):
             types += (block[1] or "").lower().split()[:1]
             if types and types[-1][:3] in ("con", "lan"):
-                raise grid.source.error(
-                    number, "continuous characters and landmarks cannot be read"
-                )
+                raise grid.source.error_at(at, "continuous characters and landmarks cannot be read")
             start, row, words = _end_block(grid, start), -1, words[block.end() :]
         if not words.strip():
             continue
@@ -108,9 +113,9 @@ def _read_blocks(grid: Grid, lines: Lines) -> list[str]:
             name, words = [*words.split(None, 1), ""][:2]
             row = grid.rows.get(name, -1)
             if row < 0 or grid.filled[row] != start:
-                row = grid.new_row(name, number)
-                grid.add(row, "?" * start, number)
-        grid.add(row, words.translate(_AS_SETS) if "[" in words else words, number)
+                row = grid.new_row(name, at)
+                grid.add(row, "?" * start, at)
+        grid.add(row, words.translate(_AS_SETS) if "[" in words else words, at)
     _end_block(grid, start)
     return types
 
@@ -120,16 +125,18 @@ def _end_block(grid: Grid, start: int) -> int:
     end = next((filled for filled in grid.filled if filled != start), start)
     for row, filled in enumerate(grid.filled):
         if filled == start:
-            grid.add(row, "?" * (end - start), grid.lines[row])
+            grid.add(row, "?" * (end - start), grid.starts[row])
         elif filled != end:
             message = f"{grid.taxa[row]} has {plural(filled, 'column')} by the end of a block"
-            raise grid.source.error(grid.lines[row], f"{message}, where the first row has {end:,}")
+            raise grid.source.error_at(
+                grid.starts[row], f"{message}, where the first row has {end:,}"
+            )
     return end
 
 
-def _characters(grid: Grid, types: set[str], kind: Kind | None, line: int) -> Characters:
+def _characters(grid: Grid, types: set[str], kind: Kind | None, at: int) -> Characters:
     if {"dna", "pro"} <= types:
-        raise grid.source.error(line, "this matrix mixes DNA and protein", "save each on its own")
+        raise grid.source.error_at(at, "this matrix mixes DNA and protein", "save each on its own")
     kind = kind or ("dna" if "dna" in types else "protein" if "pro" in types else None)
     if kind in ("dna", "protein"):
         numbers = SYMBOLS[:10] * ("num" in types)
@@ -140,17 +147,19 @@ def _characters(grid: Grid, types: set[str], kind: Kind | None, line: int) -> Ch
     return grid.characters(alphabet._replace(kind=kind or alphabet.kind))
 
 
-def _columns(source: Source, text: str, line: int, sites: int) -> Columns:
+def _columns(source: Source, start: int, sites: int) -> Columns:
+    """What the commands after the matrix say."""
+    text = source.text
     ordered, active, weights = np.zeros(sites, np.bool_), np.ones(sites, np.bool_), np.ones(sites)
     names, labels = [""] * sites, [dict[str, str]() for _ in range(sites)]
 
     def column(number: str, place: int) -> int:
         if len(number) > 12 or int(number) >= sites:
             message = f"there is no character {number[:12]}: they count from 0 to {sites - 1:,}"
-            raise source.error(line + text.count("\n", 0, place), message)
+            raise source.error_at(place, message)
         return int(number)
 
-    for command in _COMMAND.finditer(text):
+    for command in _COMMAND.finditer(text, start):
         at = command.end()
         if command[1].lower().startswith("cn"):
             while entry := re.compile(r"\s*\{\s*(\d+)([^;]*);").match(text, at):

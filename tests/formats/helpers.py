@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phylodsl.formats import newick
+from phylodsl.formats import newick_writing
 
 
 def cells(data):
@@ -21,7 +21,7 @@ def rows(data):
 
 
 def text(tree):
-    return newick.write(tree).strip()
+    return newick_writing.write(tree).strip()
 
 
 def assert_same_tree(one, other):

@@ -169,6 +169,8 @@ def test_tnt_blocks_codes_and_names(read):
         ("2 10\nA 0100\nB 0100\n\n0101\n010\n\n01\n01\n", "6: B has 7 columns so far"),
         ("1000000000 4\nA 0101\n", "1: the header promises 1,000,000,000 taxa and 4 columns; the"),
         ("1000 1000000\nA 0101\n", "1: the header promises 1,000 taxa and 1,000,000 columns, but"),
+        ("2 8 I\nA\nB\n1\nACGT\nACGT\n5\nACGT\nACGT\n", "this is PAML's interleaving"),
+        ("2 2 P\nA  AC\nB  AG\n7 3\n", "1: P in the header marks PAML's counts"),
         ("xread 4 2\nab 010\ncd 0101\n;", "2: ab has 3 columns, but the header promises 4"),
         ("xread 4 3\na 0101\nb 0101\n;", "1: the matrix has 2 rows, but the header promises 3"),
         ("xread 4 2\na 0101\nb 01", "3: the file is cut short"),

@@ -18,6 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phylodsl import Characters, Estimate, PhyloError, Table, read_met, read_tree, read_trees
+from phylodsl.core.cells import Cells
 from phylodsl.core.characters import Columns, StateSet, from_cells
 from phylodsl.formats.export import encode, to_json
 from tests.formats.helpers import assert_same_tree, cells, rows
@@ -40,11 +41,10 @@ AWKWARD = [
     "id",
     "_",
 ]
+TEXTS = st.text("abAB12 _-'\"()[]{},;:=*/\\&%#@+.>?é中", min_size=1, max_size=6)
 NAMES = st.one_of(
     st.sampled_from(AWKWARD),
-    st.text("abAB12 _-'\"()[]{},;:=*/\\&%#@+.>?é中", min_size=1, max_size=6).filter(
-        lambda s: s == s.strip()
-    ),
+    TEXTS.filter(lambda s: s == s.strip()),
 )
 SEEDS = st.integers(0, 10**6)
 
@@ -179,6 +179,28 @@ def test_a_table_is_not_mistaken_for_what_its_names_suggest(read, name, states):
     data = from_cells([name, "B"], table, Columns((name, "x", "y")[: len(states)]))
     back = read(encode(data, ".tsv"))
     assert (cells(back), back.columns.names) == (cells(data), data.columns.names)
+
+
+@given(st.lists(TEXTS | st.sampled_from([" Total", "' a'", "'= ", "a\n"]), min_size=3, max_size=3))
+def test_a_table_keeps_the_spaces_around_names_and_notes(read, texts):
+    taxon, name, remark = texts
+    columns = Columns((name, "last"), groups=(remark, "x"), annotations={" a note": ("x", remark)})
+    data = Characters((taxon,), np.uint8([[0, 1]]), ("0", "1"), "binary", (), columns)
+    assert to_json(read(encode(data, ".csv"))) == to_json(data)
+
+
+def test_repeated_cells_are_written_as_others_are():
+    cells = Cells(("=a", None, 0.5, "unused"), np.array([2, 0, 0, 1]))
+    table = Table({"x": cells, "y": np.array([1, np.nan, 2.5, 3]), "z": np.arange(4) > 1})
+    assert encode(table, ".csv") == b"x,y,z\n0.5,1.0,false\n'=a,,false\n'=a,2.5,true\n,3.0,true\n"
+
+
+def test_the_usual_endings_mean_the_same():
+    tree, data = read_tree(MODEL), example("dna")
+    assert {encode(tree, ending) for ending in (".tre", ".Newick")} == {encode(tree, ".nwk")}
+    assert encode(tree, ".nexus") == encode(tree, ".nex")
+    assert encode(data, ".nexus") == encode(data, ".nex")
+    assert encode(data, ".fa") == encode(data, ".fasta")
 
 
 def test_tables_keep_formulas_as_text():

@@ -66,32 +66,19 @@ def test_however_it_is_saved(saved, sample, saving):
 @given(st.text(st.characters(categories=["L", "M", "N", "S"]), min_size=1), st.booleans())
 def test_any_name_in_utf_8(saved, name, first):
     written = (name if first else f"A plain start\n{name}").lstrip("\ufeff")
-    assert text.Source(saved(written)).text() == written
+    assert text.Source(saved(written)).text == written
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("length", [2**15 - 4, 2**16 - 6, 2**16 - 5, 300_000])
+@pytest.mark.parametrize("length", [3, 2**21, 6_000_000])
 def test_an_accent_far_into_the_file(read, encoding, length):
-    written = f">a\n{'0' * length}\n>é\n{'1' * length}\n"
+    written = f"# A title\n>a\n{'0' * length}\n>é\n{'1' * length}\n"
     assert read(written.encode(encoding)).taxa == ("a", "é")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-@pytest.mark.parametrize("shift", range(4))
-def test_a_letter_across_the_end_of_the_start(saved, monkeypatch, encoding, shift):
-    monkeypatch.setattr(text, "_START", 64)
-    written = "ab" * 3 + "c" * shift + "é𐌰ǃ" * 40
-    assert text.Source(saved(written.encode(encoding))).text() == written
-
-
-def test_another_encoding_after_the_start_is_refused(refusal):
-    written = f">a\n{'0' * 2**20}\n>é\n{'1' * 2**20}\n"
-    assert "save it as UTF-8" in refusal(written.encode("cp1252"))
-
-
-def test_long_lines_come_whole(saved):
-    lines = ["a\n", "b" * 5000 + "\n", "\n", "c" * 200_000 + "\n", "d\n", "e" * 70_000]
-    assert list(text.Source(saved("".join(lines))).lines()) == lines
+def test_other_encodings_are_refused(refusal):
+    assert "not text in UTF-8, UTF-16 or Windows-1252" in refusal(">あ、\n01\n".encode("shift_jis"))
+    assert "save it as UTF-8" in refusal(">a\n01\n".encode("utf-16-le"))
 
 
 def damaged(written, rng):
@@ -147,6 +134,8 @@ def test_files_of_the_wrong_sort(refusal, tmp_path):
     assert "use read_tree" in refusal("(A,B);")
     assert "use read_characters" in refusal(">a\n01\n", read_tree)
     assert "not a saved model" in refusal("(A,B);", read_met)
+    for written in ("tread 'two'\n(a (b c))*\n(b (a c));", "xread 1 1 a 0;\ntread (0 (1 2));"):
+        assert "TNT's own notation" in refusal(written, read_tree)
     assert "PIR" in refusal(">P1;a\nabout\nMKLV*\n")
     assert "Clustal" in refusal("CLUSTAL W\n\na ACGT\n")
     assert "damaged or cut short" in refusal(gzip.compress(b">a\n01\n")[:-6])

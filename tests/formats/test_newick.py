@@ -138,6 +138,13 @@ def test_what_check_and_plan_import_loads_no_numpy():
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 
+def test_simmap_lengths_are_summed(saved):
+    tree = read_tree(saved("((a:{wet,0.25:dry_land,0.5},b:{wet,1}):{wet,2},c:{wet,3});"))
+    assert tree.lengths[1:].tolist() == [2, 0.75, 1, 3]
+    assert tree.annotations[2] == {"simmap": "{wet,0.25:dry_land,0.5}"}
+    assert_same_tree(read_tree(saved(encode(tree, ".nwk"))), tree)
+
+
 def test_astral_labels_are_supports_and_annotations(saved):
     tree = read_tree(saved("((a,b)'[q1=0.6;q2=0.3;pp1=0.99]':1.2,c,d);"))
     assert (tree.names[1], tree.supports[1], tree.annotations[1]["q2"]) == (None, 0.99, "0.3")

@@ -162,6 +162,14 @@ def test_a_column_of_meanings_groups_binary_characters(read):
     assert data.columns.groups == ("hand", "hand", "dog")
 
 
+def test_whether_numbers_count_copies_of_genes_is_asked(read, refusal):
+    written = "Orthogroup\ts1\ts2\tTotal\nOG0\t1\t12\t13\nOG1\t0\t2\t2\nOG2\t?\t1\t1\n"
+    assert refusal(written).startswith("2: these may be numbers of copies")
+    assert rows(read(written, kind="binary")) == {"s1": "10?", "s2": "111"}
+    assert cells(read(written, kind="classes"))["s2"] == ["12", "2", "1"]
+    assert "2 is not a state" in refusal("taxon,a,b\nA,1,2\nB,2,1\n", kind="binary")
+
+
 def test_roary_and_panaroo(read):
     written = (
         'Gene,Non-unique Gene name,Annotation,s1,s2\nyfcA,,"a, b",t_1;t_2,\ndnaA,x,kinase,t_3,u_1\n'
@@ -232,7 +240,7 @@ def test_bad_tables(refusal, written, message):
 def test_large_tables_of_letters_read_as_quoted_ones_do(read, refusal):
     letters = np.random.default_rng(1).choice(list("012?-"), (1400, 30))
     table = [
-        ["gene", *(f"s{n}" for n in range(30))],
+        ["site", *(f"s{n}" for n in range(30))],
         *([f"g{n}", *row] for n, row in enumerate(letters)),
     ]
     table[200][5], table[300][7:9] = "10", ["", "112"]
@@ -240,6 +248,7 @@ def test_large_tables_of_letters_read_as_quoted_ones_do(read, refusal):
     quoted = "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in table)
     assert cells(read(plain)) == cells(read(quoted))
     assert cells(read(plain))["s0"] == letters[:, 0].tolist()
+    assert cells(read(plain[:-1].replace("\ng900\t", '\n"g\n900"\t'))) == cells(read(plain))
     assert refusal(plain[:-3]).startswith("1401: the row g1399 has 30 cells")
 
 

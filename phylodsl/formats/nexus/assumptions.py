@@ -44,11 +44,11 @@ class Assumptions:
             for command in scanner.commands():
                 if command in _STEPS and follows:
                     step = f"{command.upper()} was not applied: it is a step of an analysis"
-                    note(f"{scanner.source.name}:{scanner.line}: {step}")
+                    note(f"{scanner.place}: {step}")
                 if command not in (*_DEFINITIONS, "link", "options", "ctype"):
                     scanner.raw_command()
                     continue
-                place, tokens = f"{scanner.source.name}:{scanner.line}", _tokens(scanner)
+                place, tokens = scanner.place, _tokens(scanner)
                 if command == "link":
                     follows = self._is_ours(settings(tokens), follows)
                     continue

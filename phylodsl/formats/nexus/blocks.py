@@ -57,7 +57,7 @@ def read_trees(source: Source) -> Iterator[Tree]:
     for block in scanner.blocks():
         if block == "taxa":
             taxa.append(read_taxa(scanner))
-        elif block == "trees":
+        elif block in ("trees", "smptrees"):
             yield from _trees(scanner, taxa, after_data)
         after_data |= block == "data"
 
@@ -70,13 +70,13 @@ def _trees(scanner: Scanner, blocks: list[Taxa], after_data: bool) -> Iterator[T
         elif command == "translate":
             table = _translation(scanner, taxa)
         elif command in ("tree", "utree"):
-            line, text = scanner.line, scanner.raw_command()
+            at, text = scanner.at, scanner.raw_command()
             if not (heading := _TREE_NAME.match(text)):
-                raise scanner.source.error(line, "a tree needs a name", "write TREE name = (...);")
-            line += heading[0].count("\n")
-            parsed = next(newick.parse_within(scanner.source, text[heading.end() :], line), None)
+                raise scanner.source.error_at(at, "a tree needs a name", "write TREE name = (...);")
+            at += heading.end()
+            parsed = next(newick.parse_within(scanner.source, text[heading.end() :], at), None)
             if parsed is None:
-                raise scanner.source.error(line, "this tree is empty")
+                raise scanner.source.error_at(at, "this tree is empty")
             inner = set(parsed.parents)
             leaves = [name or "" for node, name in enumerate(parsed.names) if node not in inner]
             if not table and not taxa.labels and after_data and all(map(str.isdigit, leaves)):
@@ -85,7 +85,7 @@ def _trees(scanner: Scanner, blocks: list[Taxa], after_data: bool) -> Iterator[T
             if command == "utree":
                 parsed = parsed._replace(rooted=False)
             name = unquoted(re.sub(r"('[^']*')|\[[^\]]*\]", r"\1", heading[1]).strip())
-            with scanner.source.placed(line):
+            with scanner.source.placed(at):
                 tree = newick.build(parsed, name or None, names)
             yield tree
         else:
@@ -93,12 +93,12 @@ def _trees(scanner: Scanner, blocks: list[Taxa], after_data: bool) -> Iterator[T
 
 
 def _translation(scanner: Scanner, taxa: Taxa) -> dict[str, str]:
-    line, table = scanner.line, dict[str, str]()
+    at, table = scanner.at, dict[str, str]()
     for entry in filter(None, separated(scanner.tokens(";,"))):
         short, *words = map(unquoted, entry)
         if not words or short in table or any(map(str.isdigit, words[1:-1])):
             message = f"TRANSLATE has a faulty or repeated entry: {listing(entry, 4)}"
-            raise scanner.source.error(line, message, "write 1 name, 2 name, ...;")
+            raise scanner.source.error_at(at, message, "write 1 name, 2 name, ...;")
         name = " ".join(words)
         table[short] = name if name.isdigit() else taxa.resolve(name) or name
     return table

@@ -32,7 +32,7 @@ class CharactersBlock:
         self.commands = scanner.commands()
         self.format: dict[str, str] = {}
         self.dimensions: dict[str, str] = {}
-        self.dimensions_line = scanner.line
+        self.dimensions_at = scanner.at
         self.names: dict[int, str] = {}
         self.state_names: dict[int, list[str]] = {}
         self.eliminated: list[str] = []
@@ -45,14 +45,14 @@ class CharactersBlock:
             if command not in ("title", "link", "dimensions", "format", "blockid"):
                 self.commands = chain([command], self.commands)
                 break
-            self._ahead.append((command, self.scanner.line, self.scanner.tokens(";=")))
+            self._ahead.append((command, self.scanner.at, self.scanner.tokens(";=")))
         titles = (" ".join(map(unquoted, rest)) for name, _, rest in self._ahead if name == "title")
         return next(titles, "")
 
     def read(self, kind: Kind | None) -> Characters:
         scanner, data = self.scanner, None
-        for command, line, tokens in self._ahead:
-            self._setting(command, line, tokens)
+        for command, at, tokens in self._ahead:
+            self._setting(command, at, tokens)
         for command in self.commands:
             if command == "matrix":
                 if data is not None:
@@ -67,17 +67,17 @@ class CharactersBlock:
             elif command == "eliminate":
                 self.eliminated = scanner.tokens(";-\\")
             else:
-                self._setting(command, scanner.line, scanner.tokens(";="))
+                self._setting(command, scanner.at, scanner.tokens(";="))
         if data is None:
             raise scanner.error("the block has no MATRIX", "is a semicolon missing before it?")
         return replace(data, columns=self._columns(data))
 
-    def _setting(self, command: str, line: int, tokens: list[str]) -> None:
+    def _setting(self, command: str, at: int, tokens: list[str]) -> None:
         if command == "link":
             self.taxa = linked(self.blocks, settings(tokens))
         elif command == "dimensions":
             self.dimensions |= settings([token.rstrip(",") for token in tokens])
-            self.dimensions_line = line
+            self.dimensions_at = at
         elif command == "format":
             self.format |= settings(tokens)
             if curly := re.search("symbols = [“”]([^“”]*)", " ".join(tokens), re.IGNORECASE):
@@ -113,7 +113,7 @@ class CharactersBlock:
         count = whole_number(self.dimensions.get(name, str(default or "")))
         if count is None:
             message = f"DIMENSIONS must give {name.upper()} as a whole number, before the MATRIX"
-            raise self.scanner.source.error(self.dimensions_line, message)
+            raise self.scanner.source.error_at(self.dimensions_at, message)
         return count
 
     def _matrix(self, kind: Kind | None) -> Characters:
@@ -123,7 +123,7 @@ class CharactersBlock:
         if self.taxa.fault and not (self.new_taxa and "ntax" in self.dimensions):
             raise self.taxa.fault
         taxa, sites = self._count("ntax", len(self.taxa.labels)), self._count("nchar")
-        check_size(scanner.source, self.dimensions_line, taxa, sites)
+        check_size(scanner.source, self.dimensions_at, taxa, sites)
         labelled = "nolabels" not in self.format and self.format.get("labels", "").lower() != "no"
         if (transposed or not labelled) and len(self.taxa.labels) != taxa:
             raise scanner.error(f"this matrix needs TAXLABELS for {plural(taxa, 'taxon', 'taxa')}")

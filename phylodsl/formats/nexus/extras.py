@@ -8,7 +8,7 @@ import numpy as np
 
 from phylodsl.core.characters import Characters, Kind, StateSet
 from phylodsl.formats.alphabets import SYMBOLS
-from phylodsl.formats.newick import quote
+from phylodsl.formats.newick_writing import quote
 from phylodsl.formats.nexus.scanner import Scanner, separated, unquoted, whole_number
 
 

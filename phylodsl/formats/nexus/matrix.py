@@ -45,7 +45,8 @@ class MatrixReader:
             else:
                 raise self._too_many(label)
             if self.layout.interleaved:
-                grid.add(row, self._line(row), self.scanner.line)
+                at, text = self._line(row)
+                grid.add(row, text, at)
             else:
                 self._whole_row(row)
             turn += 1
@@ -63,37 +64,34 @@ class MatrixReader:
 
     def _whole_page(self) -> bool:
         """The fast way through a later part of an interleaved matrix, if it is like the first."""
-
-        def take(lines: list[str]) -> bool:
-            lines = list(map(str.lstrip, lines))
-            alike = all(map(str.startswith, lines, self._tokens))
-            return alike and self.grid.add_block(list(map(str.removeprefix, lines, self._tokens)))
-
-        return self._plain and self.scanner.offer_lines(self.layout.rows, take)
+        page = self.scanner.next_lines(self.layout.rows) if self._plain else ""
+        lines = list(map(str.lstrip, page.splitlines(True)))
+        if len(lines) != len(self._tokens) or not all(map(str.startswith, lines, self._tokens)):
+            return False
+        added = self.grid.add_block("".join(map(str.removeprefix, lines, self._tokens)))
+        self.scanner.at += len(page) * added
+        return added
 
     def _wrapped_lines(self, row: int, width: int) -> None:
         """The fast way through a row that is wrapped at `width` cells a line."""
         room = self.layout.width - self.grid.filled[row]
-
-        def take(lines: list[str]) -> bool:
-            text = "".join(lines)
-            if any(mark in text for mark in ";['({") or _cells(text) != width * len(lines):
-                return False
-            self.grid.add(row, text, self.scanner.line)
-            return True
-
         if self._plain and width and room > 2 * width:
-            self._plain = self.scanner.offer_lines(room // width, take)
+            text = self.scanner.next_lines(count := room // width)
+            marked = any(mark in text for mark in ";['({")
+            self._plain = not marked and _cells(text) == width * count
+            if self._plain:
+                self.grid.add(row, text, self.scanner.at)
+                self.scanner.at += len(text)
 
     def _label(self) -> str | None:
         """The next row's label; None at the end of the matrix."""
         scanner = self.scanner
         if not self.layout.labelled and scanner.peek() not in (";", ""):
             return ""
-        token = scanner.token(";")
+        start, token = scanner.at, scanner.token(";")
         if token.lower() in ("end", "endblock") and scanner.peek() == ";":
-            note(f"{scanner.source.name}:{scanner.line}: the MATRIX has no closing semicolon")
-            scanner.put_back(token)
+            note(f"{scanner.place}: the MATRIX has no closing semicolon")
+            scanner.at = start
             return None
         if len(self._tokens) < self.layout.rows:
             self._tokens.append(token + (scanner.following if scanner.following.isspace() else " "))
@@ -103,7 +101,7 @@ class MatrixReader:
         row = len(self.grid.taxa)
         if self.layout.transposed:
             self.row_labels.append(label)
-            return self.grid.new_row(f"character {row + 1}", self.scanner.line)
+            return self.grid.new_row(f"character {row + 1}", self.scanner.at)
         name = self.taxa.resolve(label) if self.layout.labelled else self.taxa.labels[row]
         if self.layout.new_taxa and self.layout.labelled:
             name = label
@@ -113,7 +111,7 @@ class MatrixReader:
         elif label_key(name) in self._by_key and name not in self.taxa.labels:
             name = self.grid.taxa[self._by_key[label_key(name)]]
         self._by_key[label_key(name)] = row
-        return self.grid.new_row(name, self.scanner.line)
+        return self.grid.new_row(name, self.scanner.at)
 
     def _old_row(self, label: str, turn: int) -> int:
         if self.layout.transposed or not self.layout.labelled:
@@ -130,24 +128,26 @@ class MatrixReader:
         hint = "correct the name or NTAX, and end the matrix with a semicolon"
         return self.scanner.error(f"{promise}, and {label[:60] or 'this'} is one more", hint)
 
-    def _line(self, row: int) -> str:
-        """The next cells, with any set of states that runs over the line's end."""
+    def _line(self, row: int) -> tuple[int, str]:
+        """The next cells and their offset, with any set of states that runs over the line's end."""
         scanner = self.scanner
-        text = scanner.rest_of_line() if scanner.peek() else ""
+        scanner.peek()
+        at, text = scanner.at, scanner.rest_of_line()
         for opening, closing in ("()", "{}"):
-            if text.rfind(opening) > text.rfind(closing) and scanner.peek():
-                text += scanner.rest_of_line()
-        return self.layout.spell(text, row, self.grid.filled[row]) if self.layout.spell else text
+            if opening in text and text.rfind(opening) > text.rfind(closing) and scanner.peek():
+                text = text.ljust(scanner.at - at) + scanner.rest_of_line()
+        spell = self.layout.spell
+        return at, spell(text, row, self.grid.filled[row]) if spell else text.rstrip()
 
     def _whole_row(self, row: int) -> None:
         grid, width = self.grid, self.layout.width
         while grid.filled[row] < width and self.scanner.peek() not in (";", ""):
-            text, room = self._line(row).rstrip(), width - grid.filled[row]
+            (at, text), room = self._line(row), width - grid.filled[row]
             if grid.filled[row] and self._starts_a_row(text, room):
                 self._refuse_short(row)
             if len(text) > room and (" " in text or "\t" in text) and _cells(text) > room:
-                text = self._first_row_of(text, room)
-            grid.add(row, text, self.scanner.line)
+                text = self._first_row_of(text, room, at)
+            grid.add(row, text, at)
             if room < width:
                 self._wrapped_lines(row, grid.filled[row] + room - width)
         grid.check_row(row)
@@ -167,14 +167,14 @@ class MatrixReader:
             hint = "complete the row; if the rows come in several parts, add INTERLEAVE to FORMAT"
             raise PhyloError(error.message, hint, error.argument) from None
 
-    def _first_row_of(self, text: str, room: int) -> str:
-        """The row that a line starts with, if it holds more rows; those are put back."""
+    def _first_row_of(self, text: str, room: int, at: int) -> str:
+        """The row that a line starts with, if it holds more rows; those are left unread."""
         for piece in _PIECE.finditer(text):
             room -= _cells(piece[0])
             if room <= 0:
                 rest = text[piece.end() :]
                 if room == 0 and (len(rest.split(None, 1)) > 1 or not self.layout.labelled):
-                    self.scanner.put_back(rest + " ")
+                    self.scanner.at = at + piece.end()
                     return text[: piece.end()]
                 break
         return text
@@ -182,4 +182,4 @@ class MatrixReader:
 
 def _cells(text: str) -> int:
     text = SETS.sub("?", text) if "(" in text or "{" in text else text
-    return len(text) - text.count(" ") - text.count("\t") - text.count("\n")
+    return len(text) - sum(text.count(space) for space in " \t\n" if space in text)

@@ -37,10 +37,10 @@ def read_labels(scanner: Scanner) -> list[str]:
 
 
 def read_taxa(scanner: Scanner) -> Taxa:
-    taxa, promised, line = Taxa([]), None, scanner.line
+    taxa, promised, at = Taxa([]), None, scanner.at
     for command in scanner.commands():
         if command == "taxlabels":
-            line, taxa.labels = scanner.line, read_labels(scanner)
+            at, taxa.labels = scanner.at, read_labels(scanner)
         elif command == "dimensions":
             promised = whole_number(settings(scanner.tokens()).get("ntax", ""))
         elif command == "title":
@@ -49,10 +49,10 @@ def read_taxa(scanner: Scanner) -> Taxa:
             scanner.raw_command()
     if repeated := [label for label, times in Counter(taxa.labels).items() if times > 1]:
         message = f"repeated taxon: {listing(repeated)}"
-        taxa.fault = scanner.source.error(line, message, "quote names that have spaces")
+        taxa.fault = scanner.source.error_at(at, message, "quote names that have spaces")
     elif promised not in (None, len(taxa.labels)):
         message = f"TAXLABELS has {plural(len(taxa.labels), 'name')}, but NTAX is {promised:,}"
-        taxa.fault = scanner.source.error(line, message, "quote names that have spaces")
+        taxa.fault = scanner.source.error_at(at, message, "quote names that have spaces")
     return taxa
 
 

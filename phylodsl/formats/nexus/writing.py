@@ -10,7 +10,7 @@ from phylodsl.core.arrays import Ints
 from phylodsl.core.characters import Characters
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.tree import Tree
-from phylodsl.formats import newick
+from phylodsl.formats import newick_writing as newick
 from phylodsl.formats.alphabets import SYMBOLS, Alphabet, alphabet_of
 from phylodsl.formats.nexus.extras import extras
 from phylodsl.formats.spelling import spell, symbol_of, used_codes

@@ -1,7 +1,7 @@
 """What the text of a table's cell means: a state, several, or none."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from unicodedata import normalize
 
@@ -10,6 +10,7 @@ import numpy as np
 from phylodsl.core.arrays import Codes
 from phylodsl.core.characters import Cell, Characters, Kind, StateSet, natural_order
 from phylodsl.core.errors import PhyloError
+from phylodsl.core.notes import note
 from phylodsl.formats.alphabets import AMINO_ACIDS, alphabet_of
 from phylodsl.formats.options import Options
 from phylodsl.formats.tables import headings
@@ -45,14 +46,31 @@ def unguarded(text: str) -> str:
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
+def guarded_note(text: str) -> str:
+    """Readers trim cells, so a text with spaces around it stands between two apostrophes."""
+    return f"'{text}'" if _is_padded(text) else guarded(text)
+
+
+def unguarded_note(text: str) -> str:
+    return text[1:-1] if text[:1] == "'" == text[-1] and _is_padded(text) else unguarded(text)
+
+
+def _is_padded(text: str) -> bool:
+    inside = text.strip("'")
+    return inside != inside.strip()
+
+
 def guarded_label(label: str) -> str:
-    """It also keeps a taxon or a character from being read back as a heading, such as Total."""
-    return "'" + label if headings.is_special(label.lstrip("'")) else guarded(label)
+    """An apostrophe also keeps a name from being read back as a heading, such as Total."""
+    special = not _is_padded(label) and headings.is_special(label.lstrip("'"))
+    return "'" + label if special else guarded_note(label)
 
 
 def unguarded_label(text: str) -> str:
-    special = text[:1] == "'" and headings.is_special(text.lstrip("'"))
-    return text[1:] if special else unguarded(text)
+    if text[:1] != "'":
+        return text
+    special = not _is_padded(text) and headings.is_special(text.lstrip("'"))
+    return text[1:] if special else unguarded_note(text)
 
 
 def interpret(counts: Mapping[str, int], options: Options, fault: Fault) -> dict[str, Cell]:
@@ -67,6 +85,9 @@ def interpret(counts: Mapping[str, int], options: Options, fault: Fault) -> dict
     blanks = "" in cells and options.missing is None
     if options.kind in (None, "binary") and (presence := _presence(texts, blanks, fault)):
         return cells | presence
+    if options.kind == "binary" and are_counts(texts):
+        note("the cells are counts, so any number above 0 was read as present")
+        return cells | {text: ((str(int(int(text) > 0)),), False) for text in texts}
     runs = _runs_of_states(texts) if options.slash or not options.kind else []
     packed = all(len(text) == 1 for text in texts if text.isalnum() and text not in runs)
     has_ampersand = any("&" in text for text in texts)
@@ -89,6 +110,12 @@ def interpret(counts: Mapping[str, int], options: Options, fault: Fault) -> dict
             _check_for_strays(cells, counts, fault)
         _check_case(cells, counts, fault)
     return cells
+
+
+def are_counts(texts: Collection[str]) -> bool:
+    """Whether they could be numbers of copies: 0, and whole numbers that go beyond 1."""
+    whole = all(re.fullmatch(r"0|[1-9][0-9]{0,8}", text) for text in texts)
+    return whole and "0" in texts and not set(texts) <= {"0", "1"}
 
 
 def _runs_of_states(texts: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from phylodsl.core.notes import note
 from phylodsl.formats import documents
 from phylodsl.formats.options import Options
 from phylodsl.formats.sources import cldf_metadata
-from phylodsl.formats.tables.delimited import delimited_rows
+from phylodsl.formats.tables.delimited import Row, delimited_rows, one_by_one
 from phylodsl.formats.tables.headings import plain
 from phylodsl.formats.tables.long import gathered
 from phylodsl.formats.text import Source
@@ -48,7 +48,7 @@ class _DataSet:
         path = self.source.path.parent / table.url.string
         zipped = path.with_name(path.name + ".zip")
         source = Source(zipped if zipped.is_file() and not path.is_file() else path)
-        rows = ((line, list(cells)) for line, cells in delimited_rows(source))
+        rows = one_by_one(delimited_rows(source))
         wanted = [self.schema[component, term].header for term in terms]
         header = _header(source, rows, wanted)
         places = [header.index(plain(heading)) for heading in wanted]
@@ -74,7 +74,7 @@ class _DataSet:
         return {each: name if name and taken[name] == 1 else each for each, name in names.items()}
 
 
-def _header(source: Source, rows: Iterator[tuple[int, list[str]]], wanted: list[str]) -> list[str]:
+def _header(source: Source, rows: Iterator[Row], wanted: list[str]) -> list[str]:
     """The first row that has the wanted headings, as they are compared."""
     for line, cells in islice(rows, 20):
         if {*map(plain, wanted)} <= {*map(plain, cells)}:

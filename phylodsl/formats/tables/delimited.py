@@ -1,78 +1,93 @@
 """The rows of a CSV or TSV file."""
 
 import csv
-import io
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from operator import itemgetter
+from typing import NamedTuple
 
+import numpy as np
+
+from phylodsl.core.arrays import Bytes
 from phylodsl.formats.text import Source
 
-_LONGEST_CELL = 2**24
+Row = tuple[int, list[str]]
+"""The line that a row starts on, and its cells."""
+
+_END = "\ud800"
+"""No text holds this."""
+_NARROWEST = 20
+"""A narrower row of letters may be a rule or a repeated header, and is cheap to read as any row."""
 
 
-@dataclass(frozen=True)
-class Letters:
-    """A label, then cells of one letter: the rows of large gene tables, kept in one string."""
+class Letters(NamedTuple):
+    """Rows with a label, then cells of one ASCII letter, as large gene tables have."""
 
-    label: str
-    letters: str
-
-    def __iter__(self) -> Iterator[str]:
-        return chain([self.label], self.letters)
+    line: int
+    labels: list[str]
+    cells: Bytes
 
 
-def delimited_rows(source: Source) -> Iterator[tuple[int, list[str] | Letters]]:
-    """Each row, with the line that it starts on."""
-    delimiter = _delimiter(source)
-    csv.field_size_limit(_LONGEST_CELL)
-    lines, line, waiting = source.lines(), 1, list[str]()
-
-    def feed() -> Iterator[str]:
-        """The library asks for more than the waiting line only inside a quoted cell."""
-        while text := waiting.pop() if waiting else next(lines, ""):
-            yield text
-        raise source.error(line, "a quote in this row is never closed", "is the file cut short?")
-
-    reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=True)
-    for text in lines:
-        if len(text) > 40 and (row := _letters(text, delimiter)):
-            yield line, row
-            line += 1
+def delimited_rows(source: Source) -> Iterator[Row | Letters]:
+    csv.field_size_limit(2**31 - 1)
+    delimiter, lines = _delimiter(source), map(itemgetter(1), source.lines())
+    line = count = 1
+    # Batches start small, so that few rows share one with the header, and grow to a megabyte.
+    while batch := list(islice(lines, count)):
+        count = min(3 * count, 2**20 // len(batch[-1]) + 1, 2**12)
+        if letters := _letters(line, batch, delimiter):
+            yield letters
+            line += len(batch)
             continue
-        waiting.append(text)
-        before = reader.line_num
-        try:
-            yield line, next(reader)
-        except csv.Error as error:
-            raise source.error(line, f"this row cannot be read: {error}") from None
-        line += reader.line_num - before
+        # Only a quoted cell runs past its batch, and only an unclosed one to the end.
+        reader = csv.reader(chain(batch, lines, [_END]), delimiter=delimiter, skipinitialspace=True)
+        while (done := reader.line_num) < len(batch):
+            if (cells := next(reader)) and cells[-1].endswith(_END):
+                message = "a quote in this row is never closed"
+                raise source.error(line + done, message, "is the file cut short?")
+            yield line + done, cells
+        line += done
 
 
-def _letters(text: str, delimiter: str) -> Letters | None:
-    label, _, rest = text.rstrip("\n").partition(delimiter)
-    letters = rest[::2]
-    plain = label and '"' not in text and letters.isascii() and " " not in rest
-    if (
-        plain
-        and letters
-        and delimiter not in letters
-        and rest[1::2] == delimiter * (len(letters) - 1)
-    ):
-        return Letters(label, letters)
-    return None
+def one_by_one(rows: Iterable[Row | Letters]) -> Iterator[Row]:
+    for row in rows:
+        if isinstance(row, Letters):
+            for line, (label, cells) in enumerate(zip(*row[1:], strict=True), row.line):
+                yield line, [label, *cells.tobytes().decode()]
+        else:
+            yield row
+
+
+def _letters(line: int, batch: list[str], delimiter: str) -> Letters | None:
+    width = batch[0].count(delimiter)
+    if width < _NARROWEST or len(batch[0]) - batch[0].find(delimiter) != 2 * width + 1:
+        return None
+    labels = list(map(itemgetter(slice(-2 * width - 1)), batch))
+    rest = "".join(map(itemgetter(slice(-2 * width - 1, -1)), batch))
+    if not (all(labels) and rest.isascii() and batch[-1].endswith("\n")):
+        return None
+    pairs = np.frombuffer(rest.encode(), "<u2").reshape(-1, width)
+    cells = (pairs >> 8).astype(np.uint8)
+    written = "".join(labels) + cells.tobytes().decode()
+    if delimiter in written or '"' in written or (pairs & 255 != ord(delimiter)).any():
+        return None
+    return Letters(line, labels, cells)
 
 
 def _delimiter(source: Source) -> str:
-    """The separator that gives the most rows of one width. `csv.Sniffer` is misled by titles."""
-    text = "".join(islice(source.lines(), 80))
+    """The separator that gives the most rows of one width.
+
+    Users' tables have titles, remarks and cells such as 4,17, all of which mislead `csv.Sniffer`.
+    """
+    lines = [text for _, text in islice(source.lines(), 80)]
+    sample = "".join(lines)
 
     def merit(delimiter: str) -> tuple[int, int]:
-        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         widths = Counter(len(row) for row in rows if len(row) > 1 and row[0][:1] != "#")
         return max(((times, width) for width, times in widths.items()), default=(0, 0))
 
-    csv.field_size_limit(len(text) + _LONGEST_CELL)
-    delimiter = max("\t,;|", key=merit)
-    return " " if merit(delimiter)[0] < 2 <= merit(" ")[0] else delimiter
+    first, *others = [delimiter for delimiter in "\t,;|" if delimiter in sample] or [","]
+    delimiter = max(first, *others, key=merit) if others else first
+    return " " if " " in sample and merit(delimiter)[0] < 2 <= merit(" ")[0] else delimiter

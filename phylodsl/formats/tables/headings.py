@@ -22,6 +22,7 @@ STATE = _words(
 FORM = _words("form ipa tokens segments")
 WEIGHT = _words("weight wt")
 MEANING = _words("meaning concept gloss")
+GENE = _words("gene orthogroup genefamily family familyid hog")
 COUNTERS = _words("id no nr")
 TOTALS = _words("total totals sum")
 ROWS_OF_NOTES = _words("weight weights ordered")
@@ -50,11 +51,14 @@ _ABOUT_GENES = _words(
     "genomescontainingduplications numberduplicatedloci noloci products genenames minlengthbp "
     "maxlengthbp averagelengthbp cluster clusterorder syntenycluster syntenyclusterorder"
 )
+_BRACKETED = re.compile(r"\[[^\[\]]*[^\[\]\d][^\[\]]*\]")
+_MARKS = re.compile(r"[\W_]+")
+_ENDING = re.compile(r"(?:names?|ids?|labels?|no|nr|number|s)$")
 
 
 def plain(heading: str) -> str:
     """Without case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", heading.casefold())
+    return _MARKS.sub("", heading.casefold())
 
 
 def sense(heading: str) -> str:
@@ -64,13 +68,13 @@ def sense(heading: str) -> str:
         return heading
     if word in _KNOWN:
         return word
-    stem = re.sub(r"(?:names?|ids?|labels?|no|nr|number|s)$", "", word)
+    stem = _ENDING.sub("", word)
     return stem if stem in _KNOWN else word
 
 
 def bracketed(heading: str) -> str | None:
     """A heading in square brackets marks notes on the characters, whatever it says."""
-    return heading[1:-1] if re.fullmatch(r"\[[^\[\]]*[^\[\]\d][^\[\]]*\]", heading) else None
+    return heading[1:-1] if _BRACKETED.fullmatch(heading) else None
 
 
 def is_special(label: str) -> bool:

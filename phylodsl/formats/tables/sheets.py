@@ -4,24 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, count, islice, repeat
+from operator import not_
 from typing import NamedTuple
 
 import numpy as np
 
-from phylodsl.core.arrays import Codes
+from phylodsl.core.arrays import Codes, picked
 from phylodsl.core.errors import PhyloError, plural
 from phylodsl.core.notes import note
 from phylodsl.formats.tables import headings
-from phylodsl.formats.tables.delimited import Letters, delimited_rows
+from phylodsl.formats.tables.delimited import Letters, Row, delimited_rows, one_by_one
 from phylodsl.formats.text import Source
 
 MOST_CELLS = 500_000_000
 _LOOK_AHEAD = 40
 _BATCH = 1024
-
-Row = tuple[int, list[str]]
-"""A row's line, and its cells."""
-Compact = tuple[int, list[str] | Letters]
 
 
 class Sheet(NamedTuple):
@@ -33,7 +30,7 @@ class Sheet(NamedTuple):
     lines: list[int]
 
     def strings(self, cells: Codes) -> list[str]:
-        return [self.texts[cell] for cell in cells.tolist()]
+        return list(picked(self.texts, cells.tolist()))
 
     @property
     def header(self) -> list[str]:
@@ -47,11 +44,13 @@ def read_sheet(source: Source, chosen: int | str | None, sparse: bool) -> Sheet:
     if source.is_workbook:
         from phylodsl.formats.tables.workbooks import workbook_rows
 
-        every: Iterable[Compact] = workbook_rows(source, chosen)
+        every: Iterable[Row | Letters] = workbook_rows(source, chosen)
     else:
         every = delimited_rows(source)
-    rows = (row for row in every if any(map(str.strip, row[1])))
-    ahead = [(line, list(cells)) for line, cells in islice(rows, _LOOK_AHEAD)]
+    rows = (row for row in every if isinstance(row, Letters) or any(map(str.strip, row[1])))
+    ahead: list[Row] = []
+    while len(ahead) < _LOOK_AHEAD and (row := next(rows, None)):
+        ahead += one_by_one([row])
     start = _header_place(ahead)
     if start == len(ahead):
         hint = "a table needs a header, with a comma, a semicolon or a tab between cells"
@@ -136,18 +135,18 @@ def _merged(upper: list[str], lower: list[str], states: set[str]) -> list[str] |
 
 
 def _body(
-    source: Source, rows: Iterable[Compact], header: list[str], sparse: bool
-) -> Iterator[Compact]:
+    source: Source, rows: Iterable[Row | Letters], header: list[str], sparse: bool
+) -> Iterator[Row | Letters]:
     """The rows, all as wide as the header, without remarks, repeated headers and footnotes."""
     width, about_genes = len(header), headings.gene_columns(header)
     named = max(place for place, heading in enumerate(header, 1) if heading.strip())
     last = 0
-    for line, row in rows:
-        if isinstance(row, Letters) and 1 + len(row.letters) == width and not about_genes:
-            last = line
-            yield line, row
+    for row in _fitted(rows, 0 if about_genes else width):
+        if isinstance(row, Letters):
+            last = row.line + len(row.labels) - 1
+            yield row
             continue
-        cells = list(row) if isinstance(row, Letters) else row
+        line, cells = row
         alone = (not sparse or len(cells) == 1) and not any(map(str.strip, islice(cells, 1, None)))
         is_rule = "---" in "".join(cells[:2]) and not "".join(cells).strip("-: ")
         repeated = not sparse and cells == header
@@ -173,6 +172,15 @@ def _body(
         yield line, cells
 
 
+def _fitted(rows: Iterable[Row | Letters], width: int) -> Iterator[Row | Letters]:
+    """Rows of letters stay together only if they are this wide."""
+    for row in rows:
+        if isinstance(row, Letters) and row.cells.shape[1] + 1 != width:
+            yield from one_by_one([row])
+        else:
+            yield row
+
+
 _PRESENCE = {"": "0", "0": "0", "0.0": "0", "?": "?", "NA": "?"}
 
 
@@ -187,32 +195,27 @@ def _is_remark(text: str, after_gap: bool) -> bool:
     )
 
 
-def _rectangle(source: Source, rows: Iterable[Compact]) -> Sheet:
+def _rectangle(source: Source, rows: Iterable[Row | Letters]) -> Sheet:
     # Each ASCII letter is numbered by its byte, so that rows of letters need no look-up.
     numbers = defaultdict(count(128).__next__, {chr(byte): byte for byte in range(128)})
     lines: list[int] = []
     parts: list[Codes] = []
     batches: list[Codes] = []
-    labels: dict[int, int] = {}
-    for line, cells in rows:
-        if isinstance(cells, Letters):
-            labels[len(lines)] = numbers[cells.label]
-            row: Codes = np.frombuffer(f" {cells.letters}".encode(), np.uint8)
-        else:
-            row = np.fromiter(map(numbers.__getitem__, cells), np.uint32, len(cells))
-            row = row.astype(np.min_scalar_type(len(numbers)))
-        parts.append(row)
+    for row in rows:
+        written = row[1]
+        found: Codes = np.fromiter(map(numbers.__getitem__, written), np.uint32, len(written))
+        found = found.astype(np.min_scalar_type(len(numbers)))
+        parts.append(
+            np.column_stack((found, row.cells)) if isinstance(row, Letters) else found[None]
+        )
+        lines += range(row[0], row[0] + len(parts[-1]))
+        if len(lines) * parts[-1].shape[1] > MOST_CELLS:
+            raise source.error(row[0], f"a table may have at most {MOST_CELLS:,} cells")
         if len(parts) == _BATCH:
             # The system takes large arrays back, where many small ones would stay with us.
             batches.append(np.concatenate(parts))
             parts.clear()
-        lines.append(line)
-        if len(lines) * len(row) > MOST_CELLS:
-            raise source.error(line, f"a table may have at most {MOST_CELLS:,} cells")
-    texts = [text.strip() for text in numbers]
-    width = np.min_scalar_type(len(texts))
-    stacked = np.concatenate(batches + parts, dtype=width).reshape(len(lines), -1)
-    stacked[list(labels), 0] = list(labels.values())
-    blank = np.array([not text for text in texts])
+    texts, stacked = list(map(str.strip, numbers)), np.concatenate(batches + parts)
+    blank = np.fromiter(map(not_, texts), np.bool_)
     empty = [c for c in np.flatnonzero(blank[stacked[0]]).tolist() if blank[stacked[:, c]].all()]
     return Sheet(source, texts, np.delete(stacked, empty, axis=1) if empty else stacked, lines)

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from phylodsl.core.arrays import Bools, Codes, Floats
+from phylodsl.core.arrays import Bools, Codes, Floats, picked
 from phylodsl.core.characters import Cell, Characters, Columns, Kind
 from phylodsl.core.errors import PhyloError, listing, suggestion
 from phylodsl.core.notes import note
@@ -18,11 +18,12 @@ from phylodsl.formats.options import Options
 from phylodsl.formats.tables import headings
 from phylodsl.formats.tables.cells import (
     MISSING,
+    are_counts,
     characters_of,
     interpret,
     slabs,
-    unguarded,
     unguarded_label,
+    unguarded_note,
 )
 from phylodsl.formats.tables.sheets import Sheet
 
@@ -45,8 +46,8 @@ class _View:
         top, side = (0, label) if in_rows else (label, 0)
         self.names = sheet.strings(self.cells[top])
         self.taxa = sheet.strings(self.cells[:, side])
-        self.rows = [row for row in range(len(self.taxa)) if row != top]
-        self.columns = [column for column in range(len(self.names)) if column != side]
+        self.rows = [*range(top), *range(top + 1, len(self.taxa))]
+        self.columns = [*range(side), *range(side + 1, len(self.names))]
 
     def error(self, row: int, column: int, message: str, hint: str | None = None) -> PhyloError:
         return self.sheet.source.error(
@@ -110,6 +111,11 @@ def read_wide(sheet: Sheet, label: int, in_rows: bool, options: Options) -> Char
     if len(view.columns) == 1 and not options.kind and _are_sequences(counts):
         hint = 'give each character a column, or save it as FASTA; kind = "classes" reads it as is'
         raise fault(next(iter(counts)), "a whole sequence stands in one cell", hint)
+    lists_genes = not in_rows and any(headings.sense(h) in headings.GENE for h in sheet.header[:2])
+    if lists_genes and not options.kind and are_counts([*filter(str.isdigit, counts)]):
+        message = "these may be numbers of copies of genes, or the names of their alleles"
+        hint = 'give kind = "binary" to read any count above 0 as present, or kind = "classes"'
+        raise fault(max(filter(str.isdigit, counts), key=int), message, hint)
     meanings = interpret(counts, options, fault)
     data = characters_of(taxa, {i: meanings[sheet.texts[i]] for i in used}, places, options.kind)
     return replace(data, columns=_columns(view, about_characters, data.kind == "binary"))
@@ -144,7 +150,8 @@ def _used(sheet: Sheet, places: Codes) -> dict[int, int]:
     counts = np.zeros(len(sheet.texts), np.int64)
     for part in slabs(places):
         counts += np.bincount(places[part].ravel("K"), minlength=len(counts))
-    return {index: count for index, count in enumerate(counts.tolist()) if count}
+    used = np.flatnonzero(counts)
+    return dict(zip(used.tolist(), counts[used].tolist(), strict=True))
 
 
 def _are_sequences(texts: Collection[str]) -> bool:
@@ -160,12 +167,13 @@ def _set_aside_notes(view: _View, label: int, options: Options) -> list[int]:
     """Take what is not data out of the view. Returns the rows that describe the characters."""
     across, down = (view.names, view.taxa) if view.in_rows else (view.taxa, view.names)
     named = {name.casefold(): name for name in options.annotations or ()}
-    for folded in named.keys() - {heading.casefold() for heading in (*across, *down)}:
-        message = f"{view.sheet.source.name} has no column {named[folded]}"
-        raise PhyloError(message, suggestion(named[folded], across), "annotations")
+    for folded, name in named.items():
+        if folded not in map(str.casefold, (*across, *down)):
+            message = f"{view.sheet.source.name} has no column {name}"
+            raise PhyloError(message, suggestion(name, across), "annotations")
     known = headings.ABOUT_TAXA if view.in_rows else headings.ABOUT_CHARACTERS
     aside = _notes_by_heading(view.sheet, label, () if options.annotations is not None else known)
-    about_taxa = {c for c in view.columns if view.names[c].casefold() in named}
+    about_taxa = {c for c in view.columns if view.names[c].casefold() in named} if named else set()
     about_characters = {
         row
         for row in view.rows
@@ -176,7 +184,11 @@ def _set_aside_notes(view: _View, label: int, options: Options) -> list[int]:
     (about_taxa if view.in_rows else about_characters).update(aside)
     rows = [row for row in view.rows if row in about_characters]
     told = [view.taxa[row] for row in rows if not headings.bracketed(view.taxa[row])]
-    told += [view.names[column] for column in view.columns if column in about_taxa]
+    applied = [name for name in told if headings.sense(name) in (*headings.WEIGHT, "ordered")]
+    if applied and options.assumptions:
+        note(f"{view.sheet.source.name}: applied to the characters: {listing(applied)}")
+    told = [name for name in told if name not in applied]
+    told += [view.names[column] for column in sorted(about_taxa)]
     if told:
         shown = listing(name or "(no heading)" for name in told)
         note(f"{view.sheet.source.name}: read as notes, not as data: {shown}")
@@ -238,12 +250,12 @@ def _check_for_notes(view: _View, places: Codes, used: list[int]) -> None:
 
 
 def _columns(view: _View, rows: Sequence[int], binary: bool) -> Columns:
-    names = tuple(unguarded_label(view.names[column]) for column in view.columns)
-    numbered = names == tuple(map(str, range(1, len(names) + 1)))
+    names = tuple(map(unguarded_label, picked(view.names, view.columns)))
+    numbered = all(name == str(number) for number, name in enumerate(names, 1))
     columns = Columns(names if any(names) and not numbered else None)
     for row in rows:
         heading = headings.bracketed(view.taxa[row]) or view.taxa[row]
-        values = tuple(map(unguarded, view.texts(row)))
+        values = tuple(map(unguarded_note, view.texts(row)))
         sense = headings.sense(heading)
         if sense in headings.WEIGHT:
             columns = replace(columns, weights=_weights(view, row, values))

@@ -20,14 +20,15 @@ from phylodsl.formats.text import Source
 
 
 def workbook_rows(source: Source, chosen: int | str | None) -> Iterator[tuple[int, list[str]]]:
-    with source.binary() as stream:
-        contents = io.BytesIO(stream.read())
+    contents = io.BytesIO(source.read())
+    try:
         if source.start.startswith(b"PK"):
             source.check_size(sum(part.file_size for part in zipfile.ZipFile(contents).infolist()))
-    contents.seek(0)
-    try:
+        contents.seek(0)
         book = CalamineWorkbook.from_filelike(contents)
         sheet = _choose(source, book, chosen)
+    except zipfile.BadZipFile:
+        raise source.error(None, "the workbook is damaged or cut short") from None
     except CalamineError as error:
         raise source.error(None, f"this is not a sound workbook: {error}") from None
     rows: Any = sheet.to_python(skip_empty_area=False, preserve_errors=True)

@@ -5,7 +5,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from operator import eq
 from string import ascii_lowercase
@@ -13,30 +13,35 @@ from typing import Any
 
 import numpy as np
 
+from phylodsl.core.cells import Cells
 from phylodsl.core.characters import Cell, Characters
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.notes import note
 from phylodsl.core.table import Table
 from phylodsl.formats.export import to_json
 from phylodsl.formats.options import Options
-from phylodsl.formats.spelling import check_names, used_codes
+from phylodsl.formats.spelling import used_codes
 from phylodsl.formats.tables import headings
-from phylodsl.formats.tables.cells import GAP, MISSING, guarded, guarded_label, interpret, kind_of
+from phylodsl.formats.tables.cells import (
+    GAP,
+    MISSING,
+    guarded,
+    guarded_label,
+    guarded_note,
+    interpret,
+    kind_of,
+)
 
 _KEEPS_ALL = "export to .nex or .json, which keep it"
 
 
 def write_table(table: Table, ending: str) -> bytes:
-    columns = (
-        cells if _are_numbers(cells) else map(_text, cells)
-        for cells in map(list, table.columns.values())
-    )
-    return _delimited(chain([map(guarded, table.columns)], zip(*columns, strict=True)), ending)
+    rows = zip(*map(_column, table.columns.values()), strict=True)
+    return _delimited(chain([map(guarded, table.columns)], rows), ending)
 
 
 def write_characters(data: Characters, ending: str) -> bytes:
     """A row for each taxon, below rows such as [weight] that describe the columns."""
-    check_names(data.taxa, "a table")
     used = used_codes(data)
     texts = _cell_texts(data, used)
     if data.columns.state_labels or data.columns.sets:
@@ -60,9 +65,15 @@ def _delimited(rows: Iterable[Iterable[str]], ending: str) -> bytes:
     return text.getvalue().encode()
 
 
-def _are_numbers(cells: Sequence[Any]) -> bool:
-    """Plain numbers but NaN, which the library writes as they are."""
-    return set(map(type, cells)) <= {int, float} and all(map(eq, cells, cells))
+def _column(cells: Cells) -> list[Any]:
+    """Plain numbers but NaN are left to the library, which is quicker."""
+    if cells.places is not None:
+        return Cells(map(_text, cells.compact.values), cells.compact.places).tolist()
+    values = cells.tolist()
+    plain = cells.kinds <= {int, float} and (
+        float not in cells.kinds or all(map(eq, values, values))
+    )
+    return values if plain else list(map(_text, values))
 
 
 def _text(value: Any) -> str:
@@ -87,11 +98,11 @@ def _descriptions(data: Characters) -> Iterator[list[str]]:
     if columns.ordered is not None:
         yield ["[ordered]", *map(_text, columns.ordered.tolist())]
     if columns.groups:
-        yield ["[group]", *map(guarded, columns.groups)]
+        yield ["[group]", *map(guarded_note, columns.groups)]
     for name, values in columns.annotations.items():
         if not headings.bracketed(f"[{name}]") or name in ("kind", "group", "weight", "ordered"):
             raise PhyloError(f"a table cannot hold an annotation named {name}", _KEEPS_ALL)
-        yield [f"[{name}]", *map(guarded, values)]
+        yield [f"[{name}]", *map(guarded_note, values)]
 
 
 def _shows_its_kind(data: Characters, used: list[int]) -> bool:
