@@ -11,7 +11,7 @@ import numpy as np
 
 from phylodsl.core.arrays import Bools, Codes, Floats, Ints, Nodes
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.labelling import forest_kernels
+from phylodsl.core.labelling.forest_kernels import Chains, gather, keep_largest, reduce, spread
 from phylodsl.core.tree import Tree
 
 MOST_SLOTS = 5 * 10**7
@@ -77,6 +77,11 @@ class Forest(NamedTuple):
     def slots(self, character: int) -> slice:
         return slice(self.first[self.nodes[character]], self.first[self.nodes[character + 1]])
 
+    def blank(self, most: Ints) -> tuple[Ints, Ints]:
+        """What `rounded` would return if no node held a state."""
+        widest = max(1, np.minimum(most, self.states[1:] - self.states[:-1]).max())
+        return np.full((len(self.parent), widest), -1), np.zeros_like(self.parent)
+
     def rounded(self, shares: Floats, most: Ints, literal: bool = False) -> tuple[Ints, Ints]:
         """States for every node, from a share between 0 and 1 for each slot.
 
@@ -87,11 +92,9 @@ class Forest(NamedTuple):
 
         Returns each node's states, rising and padded with -1, and how many its parent has too.
         """
-        most = np.minimum(most, self.states[1:] - self.states[:-1])
-        size, states = len(self.parent), len(self.label)
-        held, common = np.full((size, max(1, most.max())), -1), np.empty(size, np.int64)
+        (held, common), size, states = self.blank(most), len(self.parent), len(self.label)
         scratch = np.empty((4, max(size, states)), np.int64), np.empty(states)
-        forest_kernels.keep_largest(self, shares, most, literal, held, common, *scratch)
+        keep_largest(self, shares, most, literal, held, common, *scratch)
         return held, common
 
     def expanded(self, values: Ints | Codes) -> Ints | Codes:
@@ -126,17 +129,17 @@ def plant(
         np.empty((2, image.size), np.int64),
     )
     reduced = nodes, parent, cell, image
-    pairs = forest_kernels.reduce(tree.parents, rows, codes, starts, shorten, *reduced, scratch)
+    pairs = reduce(tree.parents, rows, codes, starts, shorten, *reduced, scratch)
     parent, cell = parent[: nodes[-1]], cell[: nodes[-1]]
 
     label, *links = np.empty((4, pairs), np.int64)
-    chains = forest_kernels.Chains(*links)
-    forest_kernels.gather(nodes, cell, members, states, label, chains, np.empty_like(starts))
+    chains = Chains(*links)
+    gather(nodes, cell, members, states, label, chains, np.empty_like(starts))
     label = label[: states[-1]]
 
     first = np.zeros(len(parent) + 1, np.int64)
     common = (nodes, states, parent, cell, chains, int(reach), MOST_SLOTS, scratch)
-    slots = forest_kernels.spread(*common, first[1:], first[:0], first[:0])
+    slots = spread(*common, first[1:], first[:0], first[:0])
     if slots > MOST_SLOTS:
         raise PhyloError(
             f"a character is too large: it has over {MOST_SLOTS:,} pairs of a node and a state",
@@ -144,6 +147,6 @@ def plant(
         )
     np.cumsum(first, out=first)
     state, up = np.empty(slots, np.int64), np.empty(slots, np.int64)
-    forest_kernels.spread(*common, first[:-1].copy(), state, up)
+    spread(*common, first[:-1].copy(), state, up)
     all_held = np.zeros(len(cell), np.bool_) if whole is None else whole[cell] & (cell >= 0)
     return Forest(nodes, states, parent, cell, all_held, first, state, up, label, image)

@@ -90,7 +90,7 @@ def gather(
             for at in range(starts[cell[node]], starts[cell[node] + 1]):
                 item = items[at]
                 if latest[item] < 0:
-                    _insert(label, states[character], end, item)
+                    insert(label, states[character], end, item)
                     end += 1
                 leaf[pair], following[pair], latest[item] = node, latest[item], pair
                 pair += 1
@@ -100,7 +100,8 @@ def gather(
 
 
 @inner
-def _insert(rising: Ints, start: int, end: int, item: int) -> None:
+def insert(rising: Ints, start: int, end: int, item: int) -> None:
+    """Put an item in its place in `rising[start:end]`, which grows by one."""
     while end > start and rising[end - 1] > item:
         rising[end] = rising[end - 1]
         end -= 1
@@ -173,7 +174,7 @@ def keep_largest(
     """Fill in `held`, and in `common` how many of each node's states its parent holds too."""
     size = len(forest.parent)
     child, sibling, offered, seen = scratch[0], scratch[1], scratch[2], scratch[3]
-    child[:], seen[:], share[:], common[:] = -1, -1, 0.0, 0
+    child[:], seen[:], share[:] = -1, -1, 0.0
     for character in range(len(most)):
         for node in range(forest.nodes[character], forest.nodes[character + 1]):
             leaf, count = forest.cell[node] >= 0, 0
@@ -197,7 +198,7 @@ def keep_largest(
                     if lead > 1e-9 or (lead > -1e-9 and offered[at] < offered[best]):
                         best = at
                 state, offered[best] = offered[best], offered[kept]
-                _insert(held[node], 0, kept, state)
+                insert(held[node], 0, kept, state)
                 seen[state] = size + node
             for slot in range(forest.first[node], forest.first[node + 1]):
                 share[forest.state[slot]] = 0.0

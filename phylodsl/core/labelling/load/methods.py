@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from phylodsl.core.arrays import Bools, Floats, Ints, Nodes
 from phylodsl.core.errors import PhyloError, plural
 from phylodsl.core.labelling.forest import Forest, Reach, groups, plant
-from phylodsl.core.labelling.load.kernels import Scratch, best_sets, lift
+from phylodsl.core.labelling.load.best_sets import Choice, Prices, Scratch, best_sets
+from phylodsl.core.labelling.load.lifting import lift
 from phylodsl.core.labelling.load.subsets import how_many, subsets
 from phylodsl.core.labelling.matrix import Matrix, flattened
 from phylodsl.core.labelling.solving.formulations import Costs, load_program
@@ -69,11 +70,11 @@ class LoadProblem:
 
     def exact(self, tree: Tree, rows: Nodes, part: Ints, solver: Solver) -> Sets:
         loads, gains = self.loads[part], self.costs.only_gains
-        forest = self.forest(tree, rows, part, Reach.SPAN if gains else None)
-        shares, bounds = np.zeros(len(forest.up)), self._floor(forest, loads)
-        waiting = self._by_dynamic_program(forest, loads, shares, bounds, solver)
-        # Counting components may leave a node smaller than its child; rounding repairs that.
-        held, common = forest.rounded(shares, loads, literal=not gains)
+        forest = self.forest(tree, rows, part, Reach.SPAN if gains else Reach.BELOW)
+        (bounds, shares, held, common), waiting = self._by_dynamic_program(forest, loads, solver)
+        if gains:
+            # Counting components may leave a node smaller than its child; rounding repairs that.
+            held, common = forest.rounded(shares, loads)
         if not waiting.any():
             return self._sets(forest, (held, common), bounds)
 
@@ -108,46 +109,42 @@ class LoadProblem:
         return values, np.inf if optimal and not gains else bound * unit
 
     def _by_dynamic_program(
-        self, forest: Forest, loads: Ints, shares: Floats, bounds: Floats, solver: Solver
-    ) -> Bools:
-        """Fill in `shares` and `bounds` where that is practical, and return where it was not."""
-        widths, starts, gains = forest.widths, forest.nodes[:-1], self.costs.only_gains
+        self, forest: Forest, loads: Ints, solver: Solver
+    ) -> tuple[Choice, Bools]:
+        """The best labellings; and where that is not practical, so that there is only a bound."""
+        widths, starts, spares = forest.widths, forest.nodes[:-1], not self.costs.direct
+        choice = Choice(self._floor(forest, loads), np.zeros(len(forest.up)), *forest.blank(loads))
         widest = np.maximum.reduceat(widths, starts)
         sizes, waiting = np.minimum(loads, widest), widest > 0
         # Where costs reward a detour, the solver's relaxation is weak and it is far slower.
-        affordable = MOST_STEPS * (np.diff(forest.nodes) + 200) * (1 if self.costs.direct else 100)
+        affordable = MOST_STEPS * (np.diff(forest.nodes) + 200) * (100 if spares else 1)
         for most in sorted(set(sizes[waiting].tolist())):
-            counts = np.array([how_many(width, most) for width in range(widest.max() + 1)])
-            sets = np.add.reduceat(counts[widths], starts)
-            steps = sets * (most + 1) ** 2
-            able = (sizes == most) & (steps <= affordable) & (sets <= _MOST_SETS)
+            counts = np.array([how_many(width, most, spares) for width in range(widest.max() + 1)])
+            entries = np.add.reduceat(counts[widths], starts)
+            steps = entries * (most + 1) ** 2
+            able = (sizes == most) & (steps <= affordable) & (entries <= _MOST_SETS)
             if not able.any():
                 continue
-            numbered = subsets(int(widest[able].max()), most)
-            tables, scratch = (
-                self._tables(most),
-                Scratch.of(forest, numbered, int(sets[able].max())),
-            )
+            sets, prices = subsets(int(widest[able].max()), most), self._prices(most)
+            scratch = Scratch.of(forest, sets, spares, int(entries[able].max()))
             for chosen in _in_calls(able, steps, _CALL_STEPS):
                 if solver.seconds_left:
-                    best_sets(forest, chosen, numbered, *tables, shares, bounds, scratch)
+                    best_sets(forest, chosen, sets, prices, scratch, choice)
                     waiting[chosen] = False
-                    if gains:
-                        bounds[chosen] = self.costs.mutation * np.maximum(
-                            bounds[chosen] - loads[chosen], 0
-                        )
-        return waiting
+        if self.costs.only_gains:
+            choice.cost[~waiting] = (
+                self.costs.mutation * np.maximum(choice.cost - loads, 0)[~waiting]
+            )
+        return choice, waiting
 
-    def _tables(self, most: int) -> tuple[Floats, Floats, Floats]:
-        """The costs of an edge, of an inner node's set and of the root's set, by their sizes.
-
-        If only gains cost, components are counted instead: all but the root's are gains, and a
+    def _prices(self, most: int) -> Prices:
+        """If only gains cost, components are counted instead: all but the root's are gains, and a
         state is then of no use outside the subtree that connects its leaves.
         """
         sizes = np.arange(most + 1.0)
         if self.costs.only_gains:
-            return Costs().by_sizes(most), 0 * sizes, sizes
-        return self.costs.by_sizes(most), np.where(sizes > 0, 0.0, np.inf), 0 * sizes
+            return Prices(Costs().by_sizes(most), 0 * sizes, sizes)
+        return Prices(self.costs.by_sizes(most), np.where(sizes > 0, 0.0, np.inf), 0 * sizes)
 
     def rounded(self, tree: Tree, rows: Nodes, part: Ints, solver: Solver, alpha: float) -> Sets:
         forest, loads = self.forest(tree, rows, part), self.loads[part]
