@@ -50,7 +50,7 @@ def sweep(count: int) -> Any:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    for count in 240, 24_000:
+    for count in 240, 24_000, 240_000:
         for feature, ours, peer, theirs in _calls(sweep(count)):
             yield Row(feature, f"{count:,} rows", timed(ours, 5)[0], peer, timed(theirs, 5)[0])
     numbers = range(1, 201)
@@ -72,7 +72,10 @@ def _calls(table: Any) -> list[tuple[str, Callable[[], Any], str, Callable[[], A
     ours = p.count, p.sum, p.mean, p.median, p.sd, p.min, p.max
     theirs = len, math.fsum, statistics.fmean, statistics.median, statistics.stdev, min, max
 
-    def intervals() -> Any:
+    unswept = p.columns(table, ["repeat", "method", "distance"])
+    lists = {name: table[name] for name in table.columns}
+
+    def intervals(frame: Any = frame, by: list[str] = by) -> Any:
         groups = frame.groupby(by).distance.agg(["count", "mean", "std", "sem"])
         reach = stdtrit(groups["count"] - 1, 0.975) * groups["sem"]
         return groups.assign(low=groups["mean"] - reach, high=groups["mean"] + reach)
@@ -104,6 +107,18 @@ def _calls(table: Any) -> list[tuple[str, Callable[[], Any], str, Callable[[], A
             lambda: frame[by].head(10),
         ),
         ("`summarise`", lambda: p.summarise(table, "distance", by=by), "pandas", intervals),
+        (
+            "`summarise`, groups of four",
+            lambda: p.summarise(unswept, "distance", by=["method", "repeat"]),
+            "pandas",
+            lambda: intervals(by=["method", "repeat"]),
+        ),
+        (
+            "`summarise`, with making the table from lists",
+            lambda: p.summarise(p.Table(lists), "distance", by=by),
+            "pandas",
+            lambda: intervals(pandas.DataFrame(lists)),
+        ),
         (
             "`count`, `sum`, `mean`, `median`, `sd`, `min`, `max`",
             lambda: [function(values) for function in ours],

@@ -77,21 +77,24 @@ class Cells(Value, Sequence[Any]):
             return Cells(self.values)
         import numpy as np
 
-        values, places = self.values, self.places
-        if places is not None:
-            used = np.zeros(len(values), np.bool_)
-            used[places] = True
-            values = tuple(compress(values, used.tolist()))
-            places = self.spread(used.cumsum() - 1)
-        if any(issubclass(kind, np.generic) for kind in set(map(type, values))):
-            values = tuple(each.item() if isinstance(each, np.generic) else each for each in values)
-        return Cells(values, places)
+        cells = Cells(self.values)
+        if self.places is not None:
+            used = np.zeros(len(self.values), np.bool_)
+            used[self.places] = True
+            cells = Cells(compress(self.values, used.tolist()), self.spread(used.cumsum() - 1))
+        if any(issubclass(kind, np.generic) for kind in cells._classes):
+            plain = (each.item() if isinstance(each, np.generic) else each for each in cells.values)
+            return Cells(plain, cells.places)
+        return cells
 
     @cached_property
+    def _classes(self) -> set[type]:
+        return set(map(type, self.values if isinstance(self.values, tuple) else self[:1]))
+
+    @property
     def kinds(self) -> set[type]:
         """The classes of the cells that are not None."""
-        values = self.compact.values if isinstance(self.values, tuple) else self[:1]
-        return set(map(type, values)) - {NoneType}
+        return self.compact._classes - {NoneType}
 
     @property
     def holds_numbers(self) -> bool:
@@ -118,7 +121,7 @@ class Cells(Value, Sequence[Any]):
         """Equal cells, with each value held once."""
         import numpy as np
 
-        values = list(Cells(self.compact.values))
+        values = Cells(self.compact.values).tolist()
         place = {value: place for place, value in enumerate(dict.fromkeys(values))}
         places = np.fromiter(map(place.__getitem__, values), np.int64, len(values))
         return Cells(place, self.compact.spread(places))

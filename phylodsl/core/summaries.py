@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.cells import Cells
-from phylodsl.core.errors import PhyloError, listing
+from phylodsl.core.errors import PhyloError, listing, plural
 from phylodsl.core.notes import note
 from phylodsl.core.queries import Groups, groups
 from phylodsl.core.table import Table
@@ -18,6 +18,7 @@ class Summary(NamedTuple):
     """An entry for each group, or NaN: one value has no spread, and none has no mean."""
 
     n: Ints
+    total: Floats
     mean: Floats
     sd: Floats
     low: Floats
@@ -38,24 +39,27 @@ def summary(cells: Cells, members: Groups, confidence: float) -> Summary:
         numbers, group = numbers[~empty], group[~empty]
     n = np.bincount(group, minlength=len(members.first_rows))
 
-    def total(each: Floats) -> Floats:
+    def added(each: Floats) -> Floats:
         return np.asarray(np.bincount(group, each, len(n)), np.float64)
 
     with np.errstate(all="ignore"):
-        mean = total(numbers) / n
+        total = added(numbers)
+        mean = total / n
         if cells.kinds - {int, bool}:
             # A second pass takes back the rounding of the first: ten times 0.1 has the mean 0.1.
-            mean += np.nan_to_num(total(numbers - mean.take(group)) / n)
+            mean += np.nan_to_num(added(numbers - mean.take(group)) / n)
         gaps = numbers - mean.take(group)
         # Unscaled, the squares of very small chances would vanish.
-        scale = total(abs(gaps)) + np.finfo(np.float64).tiny
-        sd = scale * np.sqrt(total((gaps / scale.take(group)) ** 2) / (n - 1))
+        scale = added(abs(gaps)) + np.finfo(np.float64).tiny
+        sd = scale * np.sqrt(added((gaps / scale.take(group)) ** 2) / (n - 1))
         sd[n < 2] = np.nan
         if cells.kinds == {bool}:
-            return Summary(n, mean, sd, *_wilson(np.where(n > 1, mean, np.nan), n, confidence))
+            return Summary(
+                n, total, mean, sd, *_wilson(np.where(n > 1, mean, np.nan), n, confidence)
+            )
         sizes, size = np.unique(n, return_inverse=True)
         reach = _quantiles(sizes - 1, confidence)[size] * sd / np.sqrt(n)
-        return Summary(n, mean, sd, mean - reach, mean + reach)
+        return Summary(n, total, mean, sd, mean - reach, mean + reach)
 
 
 def _wilson(share: Floats, count: Ints, confidence: float) -> tuple[Floats, Floats]:
@@ -94,21 +98,24 @@ def _varies(cells: Cells, members: Groups) -> bool:
     return bool((alike != alike[members.first_rows][members.of_row]).any())
 
 
-def summary_table(table: Table, measures: list[str], by: list[str], confidence: float) -> Table:
-    """A row for each measure and group: `by`, then "measure", the summary and "empty"."""
+def summary_table(
+    table: Table, measures: list[str], by: list[str], confidence: float, without: set[str]
+) -> Table:
+    """A row for each measure and group. The added columns named in `without` are left out."""
     measured = [table.numeric(name, "column") for name in measures]
     members = grouped(table, by)
     found = [summary(cells, members, confidence) for cells in measured]
     n, *statistics = map(np.concatenate, zip(*found, strict=True))
     measure, group = np.indices((len(measures), len(members.first_rows))).reshape(2, -1)
-    added = {
-        "measure": Cells(measures, measure),
-        "n": Cells(n),
-        **dict(zip(Summary._fields[1:], map(_with_gaps, statistics), strict=True)),
-        "empty": Cells(np.bincount(members.of_row)[group] - n),
-    }
-    keys = {name: table.columns[name].take(members.first_rows[group]) for name in by}
-    return Table(keys | {f"{name}_" if name in by else name: each for name, each in added.items()})
+    added = {"measure": Cells(measures, measure), "n": Cells(n)}
+    added |= zip(Summary._fields[1:], map(_with_gaps, statistics), strict=True)
+    if (empty := np.bincount(members.of_row)[group] - n).any():
+        note(f"the summary leaves out {plural(int(empty.sum()), 'empty cell')}")
+        added["empty"] = Cells(empty)
+    columns = {name: table.columns[name].take(members.first_rows[group]) for name in by}
+    columns |= {name + "_" * (name in by): added[name] for name in added if name not in without}
+    caption = f"{listing(measures)}: means with {100 * confidence:g}% confidence intervals"
+    return Table(columns, caption)
 
 
 def _with_gaps(numbers: Floats) -> Cells:

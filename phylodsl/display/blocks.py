@@ -19,7 +19,7 @@ class Facts(NamedTuple):
 
 class Column(NamedTuple):
     header: str
-    cells: list[str]
+    cells: Sequence[str]
     kind: Literal["text", "number", "drawing"] = "text"
 
 

@@ -1,6 +1,7 @@
 """From tables to what their figures show."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,9 @@ def _points(
     members = grouped(table, [*by, x])
     rows = usable.nonzero()[0]
     kept = ys if usable.all() else ys.take(rows)
-    n, mean, _, low, high = summary(kept, members._replace(of_row=members.of_row[rows]), confidence)
+    n, _, mean, _, low, high = summary(
+        kept, members._replace(of_row=members.of_row[rows]), confidence
+    )
     remark = _intervals(n[n > 0].tolist(), confidence)
     if y == "mean" and {"low", "high"} <= table.columns.keys():
         if len(n) < len(table):
@@ -66,10 +69,16 @@ def _points(
         note(f"the figure of {y} leaves out {left_out}, of {len(table):,}")
         remark += f" Left out: {left_out}."
     first = table.take(members.first_rows)
-    keys = zip(*(map(cell_text, first[name]) for name in by), strict=True)
+    keys = zip(*(_names(first[name]) for name in by), strict=True)
     group = Cells(map(", ".join, keys) if by else [""] * len(n))
     points = {"x": first.columns[x], "group": group, "n": n, "mean": mean, "low": low, "high": high}
     return Table(points).take(n.nonzero()[0]), remark
+
+
+def _names(cells: list[Any]) -> list[str]:
+    """Briefly, unless that would join the curves of two groups."""
+    names = list(map(cell_text, cells))
+    return names if len(set(names)) >= len(set(cells)) else list(map(repr, cells))
 
 
 def _check(points: Table, x: str, y: str, log: Log) -> None:

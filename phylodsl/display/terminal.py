@@ -1,12 +1,13 @@
 """Values in a terminal or a pipe. Nothing is ever cut off: what is too wide moves to a new line."""
 
-from collections.abc import Iterator
-from textwrap import wrap
+from collections.abc import Callable, Iterator
+from itertools import repeat
+from textwrap import indent, wrap
 from typing import TYPE_CHECKING
 
 from phylodsl.display.blocks import Block, Column, Facts, Grid, Line, Nested
 from phylodsl.display.describe import describe
-from phylodsl.display.text import width
+from phylodsl.display.text import is_narrow, width
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions
@@ -51,7 +52,7 @@ def _lines(blocks: list[Block], room: int | None) -> Iterator[Line]:
             case Nested():
                 yield Line(block.label, "heading")
                 for line in _lines(block.blocks, room and room - len(_GAP)):
-                    yield line._replace(text=line.text and _GAP + line.text)
+                    yield line._replace(text=indent(line.text, _GAP))
 
 
 def _starts_paragraph(before: Block, block: Block) -> bool:
@@ -63,9 +64,9 @@ def _starts_paragraph(before: Block, block: Block) -> bool:
 
 
 def _facts(facts: Facts, room: int | None) -> Iterator[Line]:
-    widest = max((width(label) for label, _ in facts.pairs), default=0)
-    for label, text in facts.pairs:
-        left = _GAP + _padded(label, widest) + _GAP
+    labels = _padded([label for label, _ in facts.pairs])
+    for label, (_, text) in zip(labels, facts.pairs, strict=True):
+        left = _GAP + label + _GAP
         parts = [text]
         if room and room - width(left) >= 20:
             parts = wrap(text, room - width(left), break_on_hyphens=False) or parts
@@ -82,20 +83,24 @@ def _grid(columns: list[Column], room: int | None) -> Iterator[Line]:
             panels.append([aligned[0]])
         panels[-1].append(cells)
     for index, panel in enumerate(panels):
-        header, *rows = (_GAP.join(row).rstrip() for row in zip(*panel, strict=True))
+        header, *rows = map(str.rstrip, map(_GAP.join, zip(*panel, strict=True)))
         if index:
             yield Line("")
         if header:
             yield Line(header, "heading")
-        yield from map(Line, rows)
+        if rows:
+            yield Line("\n".join(rows))
 
 
 def _aligned(column: Column) -> list[str]:
     cells = [column.header, *column.cells]
-    widest = max(map(width, cells))
-    return [_padded(cell, widest, column.kind == "number") for cell in cells]
+    return _padded(cells, str.rjust if column.kind == "number" else str.ljust)
 
 
-def _padded(text: str, columns: int, right: bool = False) -> str:
-    space = " " * (columns - width(text))
-    return space + text if right else text + space
+def _padded(cells: list[str], pad: Callable[[str, int], str] = str.ljust) -> list[str]:
+    """Texts that fill the same number of a terminal's columns."""
+    if is_narrow("".join(cells)):
+        return list(map(pad, cells, repeat(max(map(len, cells), default=0))))
+    widths = list(map(width, cells))
+    most = max(widths)
+    return [pad(cell, most + len(cell) - each) for cell, each in zip(cells, widths, strict=True)]

@@ -19,9 +19,14 @@ def safe(text: str) -> str:
     return text if text.isprintable() else _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def is_narrow(text: str) -> bool:
+    """Whether each letter surely fills one column of a terminal."""
+    return text.isascii() or not _MAYBE_WIDE.search(text)
+
+
 def width(text: str) -> int:
     """The columns that a line fills in a terminal."""
-    if text.isascii() or not _MAYBE_WIDE.search(text):
+    if is_narrow(text):
         return len(text)
     from rich.cells import cell_len
 
@@ -62,7 +67,7 @@ def cell_text(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
-        return brief(value)
+        return brief(value) if value == value else ""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(cell_text, value))}]"
     return str(value).lower() if isinstance(value, bool) else safe(str(value))

@@ -1,10 +1,11 @@
 """Trees and models as text: a drawing with a row for each node, and its numbers beside it."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
-from phylodsl.core.arrays import Floats
+from phylodsl.core.arrays import Floats, picked
 from phylodsl.core.errors import listing, plural
 from phylodsl.core.met.model import Fit, Met
 from phylodsl.core.tree import Tree
@@ -131,13 +132,12 @@ def _edges(tree: Tree, numbers: Mapping[str, Floats | None]) -> list[Block]:
     if len(tree.taxa) > MOST_LEAVES or tree.nodes > 3 * MOST_LEAVES:
         return _summary(tree, known)
     order = inorder(tree.children)
-    columns = [Column("", _drawing(tree, order), "drawing")]
+    columns = [Column("", picked(_drawing(tree), order), "drawing")]
     chances = [values for name, values in known.items() if "→" in name]
     for name, values in known.items():
         decimals = _decimals(np.ravel(chances) if "→" in name else values, 3 + (len(chances) < 3))
-        cells = [
-            "" if value != value else f"{value:.{decimals}f}" for value in values[order].tolist()
-        ]
+        written = f"%.{decimals}f," * len(order) % tuple(values[order].tolist())
+        cells = written.replace("nan", "").split(",")[:-1]
         columns.append(Column(safe(name), cells, "number"))
     return [Grid(columns)]
 
@@ -145,8 +145,10 @@ def _edges(tree: Tree, numbers: Mapping[str, Floats | None]) -> list[Block]:
 def _decimals(values: Floats, digits: int) -> int:
     """Enough for some digits of the largest, so that a near-zero edge does not widen a column."""
     values = values[np.isfinite(values)]
-    most = max(2, digits - 1 - int(np.floor(np.log10(np.abs(values).max(initial=0) or 1))))
-    return next(d for d in range(most + 1) if (values.round(d) == values.round(most)).all())
+    most = max(2, digits - 1 - math.floor(math.log10(np.abs(values).max(initial=0) or 1)))
+    units = np.rint(values.clip(-1e13, 1e13) * 10.0 ** min(most, 300)).astype(np.int64)
+    shared = int(np.gcd.reduce(units))
+    return next(places for places in range(most + 1) if shared % 10 ** (most - places) == 0)
 
 
 def _summary(tree: Tree, numbers: Mapping[str, Floats]) -> list[Block]:
@@ -161,27 +163,27 @@ def _summary(tree: Tree, numbers: Mapping[str, Floats]) -> list[Block]:
     return [*blocks, Line("Too large to draw here: export it, or its plot(...).", "advice")]
 
 
-def _drawing(tree: Tree, order: list[int]) -> list[str]:
-    """The row of each node in `order`."""
-    parents, row = tree.parents.tolist(), {node: index for index, node in enumerate(order)}
+def _drawing(tree: Tree) -> list[str]:
+    """Each node's row, which stands after the first half of its children's."""
     scaled = has_lengths(tree)
     depth = depths(tree, scaled)
     span = 34 if scaled else min(3 * depth.max(), 40)
     x = np.rint(depth * span / (depth.max() or 1)).astype(int).tolist()
-    for node in range(1, tree.nodes):
-        x[node] = max(x[node], x[parents[node]] + 1)
-    canvas = [[" "] * (x[node] + 1) for node in order]
+    # What each node's ancestors draw in the rows of its clade: above its own, in it, and below it.
+    above, rows, below = [""] * tree.nodes, [""] * tree.nodes, [""] * tree.nodes
     for node, children in enumerate(tree.children):
-        if not children:
-            continue
-        top, bottom = row[children[0]], max(row[children[-1]], row[node])
-        for line in canvas[top:bottom]:
-            line[x[node]] = "│"
-        for child in children:
-            corner = "┌" if row[child] == top else "└" if row[child] == bottom else "├"
-            canvas[row[child]][x[node] :] = corner + "─" * (x[child] - x[node])
+        here = len(rows[node])
+        if children:
+            half, last = (len(children) + 1) // 2, max(len(children) - 1, 1)
+            for place, child in enumerate(children):
+                left = (above if place < half else below)[node].ljust(here)
+                corner = "┌" if place == 0 else "└" if place == last else "├"
+                rows[child] = left + corner + "─" * (x[child] - here - 1)
+                above[child] = left if place == 0 else left + "│"
+                below[child] = left if place == last else left + "│"
+        joint = "─" if not children else "┤" if len(children) > 1 else "┘"
         # An unrooted tree has no edge that leads into its top node.
-        joint = "┤" if len(children) > 1 else "┘"
-        canvas[row[node]][-1] = joint if node or tree.rooted else "│"
-    names = [safe(tree.names[node] or "") for node in order]
-    return [f"{''.join(line)} {name}".rstrip() for line, name in zip(canvas, names, strict=True)]
+        rows[node] += joint if node or (tree.rooted and children) else "│" if children else " "
+        if name := tree.names[node]:
+            rows[node] += f" {safe(name)}"
+    return rows

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from phylodsl.core.errors import PhyloError, listing, plural, suggestion
+from phylodsl.core.errors import PhyloError, suggestion
 from phylodsl.core.notes import note
 from phylodsl.functions.declare import function
 from phylodsl.functions.types import Between, Column
@@ -125,13 +125,15 @@ def summarise(
     *,
     by: Names | None = None,
     confidence: Confidence = 0.95,
+    total: bool = False,
 ) -> Table:
     """The mean of a column, with its confidence interval, for each group of rows.
 
     `summarise(t, "distance", by = ["method", "sites"])` has a row for each method and number of
     sites, and after those two the columns `n`, `mean`, `sd`, `low` and `high`. The interval is
     Student's, which takes the rows of a group as independent. For `true` and `false` the mean is a
-    share, and the interval is Wilson's. A group of one row has no interval.
+    share, and the interval is Wilson's. A group of one row has no interval. `total = true` adds
+    each group's sum, as a column `total` after `n`.
 
     Empty cells, such as those of failed rows, are left out, and counted in a column `empty`. Given
     a list of columns, the result has rows for each, told apart by a column `measure`. Given none,
@@ -139,20 +141,11 @@ def summarise(
     is among `by` gets an underscore, as in `n_`.
     """
     from phylodsl.core.summaries import summary_table
-    from phylodsl.core.table import Table
 
     keys = list(dict.fromkeys(as_list(by)))
     measures = list(dict.fromkeys(as_list(column))) or _measures(table, keys)
-    result = dict(summary_table(table, measures, keys, confidence).columns)
-    measure, *_, empty = list(result)[len(keys) :]
-    if isinstance(column, str):
-        del result[measure]
-    if count := int(result[empty].numbers.sum()):
-        note(f"the summary leaves out {plural(count, 'empty cell')}")
-    else:
-        del result[empty]
-    caption = f"{listing(measures)}: means with {100 * confidence:g}% confidence intervals"
-    return Table(result, caption)
+    wanted = {"measure": not isinstance(column, str), "total": total}
+    return summary_table(table, measures, keys, confidence, {n for n in wanted if not wanted[n]})
 
 
 def _measures(table: Table, keys: list[str]) -> list[str]:

@@ -294,6 +294,11 @@ def test_axes_are_logarithmic_where_that_suits(xs, ys, log, scales):
     assert not any("$" in text for text in texts(figure))
 
 
+def test_groups_that_differ_in_a_late_digit_keep_their_own_curves():
+    table = Table({"x": (1, 1), "rate": (0.123451, 0.123452)})
+    assert {"0.123451", "0.123452"} <= set(texts(p.plot(table, x="x", y="x", by="rate")))
+
+
 def test_width_is_in_millimetres():
     pixels = imread(io.BytesIO(render(figure_of("tree", 20, width=200), ".png")))
     assert 180 < pixels.shape[1] / 300 * 25.4 <= 201

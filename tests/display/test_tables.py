@@ -196,6 +196,12 @@ def test_a_summary_counts_the_failed_rows():
     assert summary["low"][1] is None
 
 
+def test_a_summary_can_add_up_its_groups():
+    summary = p.summarise(SWEEP, ["distance", "right"], by=["method", "sites"], total=True)
+    assert list(summary.columns)[2:6] == ["measure", "n", "total", "mean"]
+    assert summary["total"] == pytest.approx([1.4, 0.5, 0.4, 0.3, 0, 1, 1, 2])
+
+
 def test_a_summary_covers_what_was_yielded_and_says_what_it_pools(capsys):
     summary = p.summarise(SWEEP, by="method")
     assert summary["measure"] == ["distance", "distance", "right", "right"]

@@ -34,7 +34,8 @@ class Axis(NamedTuple):
 
     @classmethod
     def around(cls, values: Floats, log: bool, margin: float = 0.05) -> "Axis":
-        along = np.log10(values) if log else values.clip(-1e300, 1e300)
+        values = values.clip(-1e307, 1e307)
+        along = np.log10(values) if log else values
         low, high = float(along.min()), float(along.max())
         room = margin * (high - low)
         if room <= 1e-11 * abs(high) + 1e-290:

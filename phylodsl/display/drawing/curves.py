@@ -85,7 +85,7 @@ def _vertical(content: Curves, mean: Floats, low: Floats, high: Floats) -> Axis:
     log = content.log in ("y", "both") or (content.log == "auto" and _spans_decades(mean, 20))
     # An interval that nears 0 runs off the foot of a logarithmic axis, instead of stretching it.
     ends = np.concatenate([mean, low, high]).clip(mean.min() / 3 if log else -np.inf)
-    return Axis.around(ends[np.isfinite(ends)], log)
+    return Axis.around(ends[~np.isnan(ends)], log)
 
 
 def _spans_decades(values: Floats, ratio: float) -> bool:
