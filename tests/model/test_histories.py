@@ -11,12 +11,12 @@ from tests.model import naive
 from tests.shared import star
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(38))
 def test_events_and_ancestors_equal_sums_over_all_histories(seed):
     rng = np.random.default_rng(seed)
-    states = 2 + seed % 3 // 2
+    states = 2 + seed % 3 // 2 if seed < 30 else seed - 26
     tree = star(10) if seed < 2 else None
-    met = naive.awkward_met(rng, 2 + seed % 3, states, 1 + seed % 2, tree)
+    met = naive.awkward_met(rng, 2 + seed % 3 * (seed < 30), states, 1 + seed % 2, tree)
     data = p.select(p.sample(met, 7, seed=seed), taxa=rng.permutation(met.taxa).tolist())
     data.codes[rng.random(data.codes.shape) < 0.2] = data.missing
     events, ancestors = [], []
@@ -35,8 +35,10 @@ def test_events_and_ancestors_equal_sums_over_all_histories(seed):
         table = p.events(met, data, by=by, state="1", above=0.01)
         found = [table["gains"], table["losses"], table["changes"]]
         np.testing.assert_allclose(found, numbers, atol=1e-12)
-    found = p.ancestral_states(met, data)["p_1"]
-    np.testing.assert_allclose(found, np.transpose(ancestors).ravel(), atol=1e-12)
+    table = p.ancestral_states(met, data)
+    np.testing.assert_allclose(table["p_1"], np.transpose(ancestors).ravel(), atol=1e-12)
+    likeliest = np.argmax([table[f"p_{state}"] for state in met.states], axis=0)
+    assert table["state"] == [met.states[state] for state in likeliest]
 
 
 def test_expected_events_match_those_that_happened():

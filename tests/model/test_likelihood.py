@@ -9,7 +9,7 @@ import pytest
 
 import phylodsl as p
 from phylodsl.core import parallel
-from phylodsl.core.characters import Columns, StateSet, from_cells
+from phylodsl.core.characters import Characters, Columns, StateSet, from_cells
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.met.likelihood import site_log_likelihoods
 from phylodsl.core.met.model import Met
@@ -199,3 +199,16 @@ def test_symmetric_models_agree_with_iqtree(model, tmp_path):
 def test_a_pattern_of_dna_is_read_as_an_alignment_is():
     met = p.random_met(p.random_tree(4, seed=1), 4, seed=1)
     assert p.probability(met, "acu-") == p.probability(met, "ACT?")
+
+
+@pytest.mark.parametrize("constant", [0.02, 0.5])
+def test_columns_of_many_taxa_are_set_aside_by_all_their_cells(constant):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(4, size=(300, 1000))
+    for column in np.flatnonzero(rng.random(1000) < constant):
+        codes[:, column] = rng.choice([2, rng.integers(3)], 300, p=[0.9, 0.1])
+        codes[rng.integers(300), column] = rng.integers(3)
+    data = Characters([f"t{n}" for n in range(300)], codes, "01", "binary")
+    zero, one = (codes == 0).any(0), (codes == 1).any(0)
+    assert (set_aside(data, "absent") == ~one).all()
+    assert (set_aside(data, "constant") == ~(zero & one)).all()

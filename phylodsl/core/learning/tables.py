@@ -86,9 +86,9 @@ def _distances(determinants: Floats) -> Floats:
 def _table(source: Characters | Met, moments: Moments, matrix: Floats, caption: str) -> Table:
     """A row and a column for each taxon, in the source's order."""
     place = {name: index for index, name in enumerate(moments.taxa)}
-    order = np.array([place[name] for name in source.taxa])
+    order = [place[name] for name in source.taxa]
     heading = "taxon"
     while heading in place:
         heading += "_"
-    columns = dict(zip(source.taxa, matrix[order[:, None], order], strict=True))
+    columns = dict(zip(source.taxa, matrix.take(order, 0).take(order, 1), strict=True))
     return Table({heading: source.taxa, **columns}, caption)

@@ -23,28 +23,35 @@ def absent_state(states: tuple[str, ...]) -> int:
     return states.index("0")
 
 
-def _extremes(data: Characters) -> tuple[Codes, Codes]:
-    """The lowest and highest definite state of each column; both are `missing` if it has none."""
-    low, high = data.codes.min(axis=0), data.codes.max(axis=0)
-    if high.max(initial=0) >= data.missing:
-        low = np.minimum(low, data.missing)
+def _shared_state(codes: Codes, missing: int) -> Codes:
+    """The state of each column's definite cells; `missing` if none, and more if several."""
+    low: Codes = codes.min(axis=0)
+    high = codes.max(axis=0)
+    if high.max(initial=0) >= missing:
+        low = np.minimum(low, missing)
         high = low.copy()
-        step = max(1, (1 << 22) // data.sites)
-        for start in range(0, len(data.taxa), step):
-            rows = data.codes[start : start + step]
-            np.maximum(high, (rows * (rows < data.missing)).max(axis=0), out=high)
-    return low, high
+        step = max(1, (1 << 20) // codes.shape[1])
+        for start in range(0, len(codes), step):
+            rows = codes[start : start + step]
+            np.maximum(high, (rows * (rows < missing)).max(axis=0), out=high)
+    low[low != high] = missing + 1
+    return low
 
 
 def set_aside(data: Characters, condition: Unobserved) -> Bools:
     """The columns that the condition rules out."""
     if condition == "none":
         return np.zeros(data.sites, np.bool_)
-    low, high = _extremes(data)
-    constant: Bools = low == high
+    # A few of the rows show most columns to vary, and then only the others need all their cells.
+    step = len(data.taxa) // 48 if len(data.taxa) > 200 else 1
+    shared = _shared_state(data.codes[::step], data.missing)
+    if step > 1:
+        doubtful = (shared <= data.missing).nonzero()[0]
+        columns = doubtful if 20 * len(doubtful) < data.sites else slice(None)
+        shared[columns] = _shared_state(data.codes[:, columns], data.missing)
     if condition == "absent":
-        constant &= (low == absent_state(data.states)) | (low == data.missing)
-    return constant
+        return np.asarray((shared == absent_state(data.states)) | (shared == data.missing))
+    return shared <= data.missing
 
 
 def choose(data: Characters) -> Unobserved:

@@ -22,11 +22,12 @@ def harmonic_triplets(far: Floats) -> Ints:
     the edge above a node, with the leaf that lies beyond the edge last. A leaf defines itself.
     """
     count = len(far)
-    first = _closest_triplet(far)
+    first = np.full(3, far.sum(1).argmin())
+    _complete_triplet(far, first)
     parents, ends = np.full(2 * count - 2, -1), np.zeros((2 * count - 2, 2, 3), np.int64)
     ends[:count, 0] = np.arange(count)[:, None]
     parents[first] = count
-    ends[first, 1] = [np.roll(first, 2 - index) for index in range(3)]
+    ends[first, 1] = first[[[1, 2, 0], [2, 0, 1], [0, 1, 2]]]
     costs, edges = np.full(count, np.inf), np.zeros(count, np.int64)
     fresh = first.copy()
     for node in range(count + 1, len(parents), _STEPS):
@@ -34,17 +35,14 @@ def harmonic_triplets(far: Floats) -> Ints:
     return parents
 
 
-def _closest_triplet(far: Floats) -> Ints:
-    """The closest triplet that holds the most central leaf."""
-    x = int(far.sum(1).argmin())
-    others = far[x].copy()
-    others[x] = np.inf
-    best = (np.inf, 0, 0)
-    for y in range(1, len(far)):
-        sums = others[y] + others[:y] + far[y, :y]
-        z = int(sums.argmin())
-        best = min(best, (sums[z], y, z))
-    return np.array([x, *best[1:]])
+@kernel
+def _complete_triplet(far: Floats, triplet: Ints) -> None:
+    """Find the two leaves that make the closest triplet with the first."""
+    x, best = triplet[0], math.inf
+    for y in range(len(far)):
+        for z in range(y):
+            if y != x and z != x and far[x, y] + far[x, z] + far[y, z] < best:
+                best, triplet[1], triplet[2] = far[x, y] + far[x, z] + far[y, z], y, z
 
 
 @inner

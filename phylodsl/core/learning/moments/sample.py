@@ -88,12 +88,22 @@ class SampleMoments(Moments):
         )
         return counts
 
+    def covariances(self) -> Floats:
+        if len(self.states) > 2 or not self.complete:
+            return super().covariances()
+        return self._from_ones(np.full(len(self.taxa), 1 / self.sites))
+
     def correlations(self) -> Floats:
         if len(self.states) > 2 or not self.complete:
             return super().correlations()
-        # The margins give the other three cells of each table.
         ones = self.counts[:, -1]
-        scale = ratio(np.ones_like(ones), np.sqrt(ones * (self.columns - ones)))
+        return self._from_ones(
+            ratio(np.ones(len(self.taxa)), np.sqrt(ones * (self.columns - ones)))
+        )
+
+    def _from_ones(self, scale: Floats) -> Floats:
+        """Each pair's determinant, times the two scales. The margins give three of its cells."""
+        ones = self.counts[:, -1]
 
         def measure(rows: slice, columns: slice) -> Floats:
             block = _shared(self.planes[-1, rows], self.planes[-1, columns])

@@ -30,15 +30,13 @@ class _Distance(NamedTuple):
     """A pattern's term divided by the mean of its two chances, from the log of their ratio."""
 
 
-def variation(
-    a: Met, b: Met, exact: bool | None = None, draws: int = 20_000, seed: int = 0
-) -> Estimate:
+def variation(a: Met, b: Met, exact: bool | None, draws: int, seed: int) -> Estimate:
     """The sum of |a(s) - b(s)| over the patterns s."""
     found = _measure(_Distance(_variation_strip, _variation_draws), a, b, exact, draws, seed)
     return Estimate(min(found, 2.0), found.exact, found.error)
 
 
-def kl(a: Met, b: Met, exact: bool | None = None, draws: int = 20_000, seed: int = 0) -> Estimate:
+def kl(a: Met, b: Met, exact: bool | None, draws: int, seed: int) -> Estimate:
     """The sum of a(s) log2(a(s) / b(s)) over the patterns s."""
     return _measure(_Distance(_kl_strip, _kl_draws), a, b, exact, draws, seed)
 
