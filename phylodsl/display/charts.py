@@ -77,7 +77,7 @@ def _points(
 
 def _names(cells: list[Any]) -> list[str]:
     """Briefly, unless that would join the curves of two groups."""
-    names = list(map(cell_text, cells))
+    names = [cell_text(cell) or "(empty)" for cell in cells]
     return names if len(set(names)) >= len(set(cells)) else list(map(repr, cells))
 
 

@@ -132,7 +132,10 @@ class Canvas:
             else:
                 fill = "white" if mark == "ring" else colour
                 self.dots((at + size / 2, y), 0.65 * size, fill, colour)
-            self.text(at + reach + size / 2, y, words, size)
+            lines = self.wrapped(words, size, room - 2 * reach) if width > room else [words]
+            for index, line in enumerate(lines):
+                y += 1.2 * size * (index > 0)
+                self.text(at + reach + size / 2, y, line, size)
             at += width + 1.5 * size
 
     def footer(self, keys: Sequence[Key] = (), *remarks: str) -> None:

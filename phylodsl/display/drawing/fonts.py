@@ -17,7 +17,7 @@ class Widths(dict[str, float]):
     """Each letter's width in a font of size 1. Adding them up is far quicker than layout."""
 
     def __init__(self, file: str | Path) -> None:
-        self.font = ImageFont.truetype(file, _EM, layout_engine=ImageFont.Layout.BASIC)
+        self.font = ImageFont.truetype(str(file), _EM, layout_engine=ImageFont.Layout.BASIC)
 
     def __missing__(self, letter: str) -> float:
         # The viewer of an SVG supplies the square letters of East Asia, which most fonts lack.

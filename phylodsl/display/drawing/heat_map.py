@@ -33,11 +33,12 @@ def draw(canvas: Canvas, content: HeatMap, figure: Figure) -> None:
             left + (column + 0.5) * pitch, top - 3, content.taxa[taxon], rows.font, angle=90
         )
     if pitch >= 20:
-        decimals = int(np.clip(2 - np.floor(np.log10(high)), 0, 6))
+        decimals = 2 - int(np.floor(np.log10(high)))
+        form = f"z.{max(decimals, 0)}f" if -3 <= decimals <= 5 else "z.2g"
         for (row, column), value in np.ndenumerate(values):
             if np.isnan(value):
                 continue
-            words = f"{value:z.{decimals}f}".replace("-", "−").replace("inf", "∞")
+            words = format(value, form).replace("-", "−").replace("inf", "∞")
             x = left + (column + 0.5) * pitch
             size = min(SMALL, (pitch - 3) / canvas.measure(words, 1))
             canvas.text(x, row * pitch, words, size, "center", ink_on(colours[row, column]))
