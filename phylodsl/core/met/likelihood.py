@@ -22,7 +22,7 @@ from phylodsl.core.met.unobserved import absent_state, describe, set_aside
 from phylodsl.core.notes import note
 from phylodsl.core.parallel import parallel_map
 
-_WORK_A_TASK = 1 << 23
+_WORK_A_TASK, _MOST_BLOCKS = 1 << 23, 64
 _CELLS_A_CHUNK = 1 << 25
 
 
@@ -96,7 +96,7 @@ def class_logs(met: Met, rows: Nodes, codes: Codes, permitted: Floats) -> list[F
     rows, walk, codes = rows[kept], traversal(met.tree), np.ascontiguousarray(codes)
     sites, count, depth = codes.shape[1], len(met.states), int(walk.slots.max()) + 1
     block = min(max(sites, 1), 512 if count <= 4 else 128)
-    step = block * max(1, _WORK_A_TASK // (block * met.tree.nodes * count**2))
+    step = block * min(max(_WORK_A_TASK // (block * met.tree.nodes * count**2), 1), _MOST_BLOCKS)
 
     def of_class(which: int, weight: float) -> Floats:
         matrices = edge_matrices(met, which)

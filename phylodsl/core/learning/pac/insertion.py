@@ -23,7 +23,7 @@ def insert(relations: Relations, c: float = 0.0, d: float = 0.0, sites: float = 
         if len(leaves) > 3:
             above = _insert_set(relations, members, float(c), float(d), 4 / sites**0.5)
             used = np.concatenate([leaves, np.bincount(above[above >= 0]).nonzero()[0]])
-            shift = members.start - 2
+            shift = members.start - 2  # The kernel numbers inner nodes from count + 2.
             parents[np.where(used < count, used, used + shift)] = above[used] + shift
         else:
             parents[leaves] = root
