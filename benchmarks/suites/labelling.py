@@ -215,7 +215,7 @@ def _parsimony(real: dict[str, tuple[Tree, Characters]], folder: Path) -> Iterat
         seconds, found = timed(partial(ph.parsimony, tree, data, ordered=ordered), 20)
         call = "sankoff(tree, data, steps)" if ordered else "fitch(tree, data)"
         theirs, score = phangorn(call, data, tree, folder)
-        first, _ = timed(partial(_afresh, tree, data, ordered))
+        first, _ = timed(partial(_afresh, tree, data, ordered), 20)
         remark = f"length {found.score:,}" + (f", peer {score:,.0f}" if score else "")
         remark += f"; both have seen the data before, else ours takes {first * 1000:.2f} ms"
         peer = f"phangorn's {call.split('(')[0]}, the length alone"

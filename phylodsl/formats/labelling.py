@@ -1,6 +1,8 @@
 """Labellings as JSON, and as trees whose nodes carry their states."""
 
+from collections import defaultdict
 from dataclasses import replace
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,7 @@ def to_json(labelling: Labelling) -> Document:
         "remarks": list(labelling.remarks),
         "states": list(labelling.states),
         "characters": characters,
+        **({"state_labels": list(labelling.state_labels)} if labelling.state_labels else {}),
     }
 
 
@@ -51,11 +54,8 @@ def annotated_tree(labelling: Labelling) -> Tree:
 
 
 def read(source: Source) -> Labelling:
-    if not source.head.lstrip().startswith("{"):
-        hint = 'save one: export best to "best.json"'
-        raise source.error(None, "this is not a saved labelling", hint)
     with source.placed():
-        return _labelling(documents.of_kind(documents.load(source), "labelling"))
+        return _labelling(documents.load_saved(source, "labelling", "labelling"))
 
 
 def _labelling(document: Document) -> Labelling:
@@ -87,6 +87,7 @@ def _labelling(document: Document) -> Labelling:
         facts=facts,
         remarks=documents.listed(document, "remarks", None, str) if remarks else (),
         unsure=_unsure(characters, tree),
+        state_labels=documents.optional_list(document, "state_labels", len(characters), dict),
     )
 
 
@@ -110,12 +111,10 @@ def _detail(key: str, values: list[Any]) -> Any:
 def _holdings(
     document: Document, characters: tuple[Document, ...], nodes: int
 ) -> tuple[tuple[str, ...], tuple[tuple[int, ...], ...], Codes]:
-    cells: dict[tuple[Any, ...], int] = {}
+    cells: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
+    held = chain.from_iterable(documents.listed(each, "states", nodes, list) for each in characters)
     try:
-        found = [
-            [cells.setdefault(tuple(cell), len(cells)) for cell in held]
-            for held in (documents.listed(each, "states", nodes, list) for each in characters)
-        ]
+        found = np.fromiter(map(cells.__getitem__, map(tuple, held)), np.int64)
         labels = {label for cell in cells for label in cell}
     except TypeError:
         labels = {None}
@@ -125,18 +124,18 @@ def _holdings(
     states = (*listed, *natural_order(labels - set(listed)))
     number, sets = {state: at for at, state in enumerate(states)}, dict[tuple[int, ...], int]()
     table = [
-        held[0] if len(held) == 1 else sets.setdefault(held, len(states) + len(sets))
-        for held in (tuple(sorted({number[label] for label in cell})) for cell in cells)
+        own[0] if len(own) == 1 else sets.setdefault(own, len(states) + len(sets))
+        for own in (tuple(sorted({number[label] for label in cell})) for cell in cells)
     ]
     width = np.min_scalar_type(len(states) + len(sets))
-    return states, tuple(sets), np.array(table, width)[np.transpose(found)]
+    return states, tuple(sets), np.array(table, width)[found.reshape(-1, nodes).T]
 
 
 def _unsure(characters: tuple[Document, ...], tree: Tree) -> Bools | None:
+    listed = [documents.get(character, "unsure", list, []) for character in characters]
+    nodes = list(chain.from_iterable(listed))
+    if not all(type(node) is int and 0 <= node < tree.nodes for node in nodes):
+        raise PhyloError(f'"unsure" must hold nodes from 0 to {tree.nodes - 1}')
     unsure = np.zeros((tree.nodes, len(characters)), np.bool_)
-    for column, character in enumerate(characters):
-        nodes = documents.get(character, "unsure", list, [])
-        if not all(type(node) is int and 0 <= node < tree.nodes for node in nodes):
-            raise PhyloError(f'"unsure" must hold nodes from 0 to {tree.nodes - 1}')
-        unsure[nodes, column] = True
+    unsure[nodes, np.repeat(np.arange(len(listed)), list(map(len, listed)))] = True
     return unsure[tree.leaves] if unsure.any() else None

@@ -215,7 +215,8 @@ def node_states(labelling: Labelling, character: str | Count | None = None) -> T
     """What each node holds in a labelling: a row for each node, and a column for each character.
 
     An unnamed ancestor is described by two leaves whose last common ancestor it is. `character`
-    picks one, by name or number. Other labellings often earn the same score; this is one of them.
+    picks one, by name or number; if the file describes its states, a last column has those words.
+    Other labellings often earn the same score; this is one of them.
     """
     return labelling.node_table(character)
 

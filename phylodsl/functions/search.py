@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -71,10 +72,10 @@ def rank_trees(
     """A table of rival trees with their exact scores under all four criteria, the best first.
 
     Give a list, or a map from names to trees. The columns are `rank`, under the criterion `by`;
-    `tree`, its name or position; the four scores; `number_total`, the sum of the characters'
-    phylogenetic numbers, which breaks ties in their largest; `optimal`, true if every score is
-    proven; and `unbeaten`, true unless another tree is better under one criterion and as good
-    under the rest.
+    `tree`, its name, or its position if it has none of its own; the four scores; `number_total`,
+    the sum of the characters' phylogenetic numbers, which breaks ties in their largest; `optimal`,
+    true if every score is proven; and `unbeaten`, true unless another tree is better under one
+    criterion and as good under the rest.
 
     The options are those of the four functions; `time_limit` is for the whole table.
     """
@@ -85,4 +86,6 @@ def rank_trees(
     judge = Judge(Matrix(data, weights), ordered, load, Solver.starting_now(solver, time_limit))
     if isinstance(trees, Mapping):
         return rank_trees(list(trees.items()), judge, by)
-    return rank_trees([(tree.name or at, tree) for at, tree in enumerate(trees, 1)], judge, by)
+    times = Counter(tree.name for tree in trees)
+    names = [t.name if t.name and times[t.name] == 1 else at for at, t in enumerate(trees, 1)]
+    return rank_trees(list(zip(names, trees, strict=True)), judge, by)

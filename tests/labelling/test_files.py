@@ -54,6 +54,15 @@ def test_what_is_saved_is_read_back_whole(label, read):
     assert repr(again) == repr(found)
 
 
+def test_states_keep_their_descriptions(read):
+    tree, data = case("((ab,a),c)")
+    data = replace(data, columns=Columns(("teeth",), state_labels=({"a": "flat", "c": "none"},)))
+    found = read(json.loads(encode(ph.polymorphic_parsimony(tree, data, 2), ".json")))
+    described = ph.node_states(found, 1)["teeth, described"]
+    assert [described[leaf] for leaf in tree.leaves] == ["flat & b", "flat", "none"]
+    assert list(ph.node_states(found).columns) == ["node", "parent", "name", "teeth"]
+
+
 def test_a_file_with_only_the_fixed_keys(read):
     found = read(MINIMAL)
     assert (found.score, found.bound, found.optimal, found.tree.taxa) == (1, 1, True, ("A", "B"))

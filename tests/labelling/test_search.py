@@ -180,6 +180,8 @@ def test_ranking_names_its_trees_and_the_one_at_fault():
     data = random_data(list("ABCD"), np.random.default_rng(1))
     first, second, _ = every_tree(tuple("ABCD"))
     assert set(ph.rank_trees([replace(first, name="east"), second], data)["tree"]) == {"east", 2}
+    twins = [replace(first, name="east"), replace(second, name="east")]
+    assert set(ph.rank_trees(twins, data)["tree"]) == {1, 2}
     with pytest.raises(ph.PhyloError, match="tree west: the tree and the data have different"):
         ph.rank_trees({"east": first, "west": every_tree(tuple("ABCE"))[0]}, data)
     with pytest.raises(ph.PhyloError, match="no trees"):

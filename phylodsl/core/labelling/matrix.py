@@ -69,7 +69,9 @@ class Matrix:
     def _polymorphic_cells(self) -> int:
         if not self.polymorphic.any():
             return 0
-        return int(self.polymorphic[self.data.codes[self.data.codes > self.data.gap]].sum())
+        return int(
+            np.count_nonzero(self.polymorphic[self.data.codes[self.data.codes > self.data.gap]])
+        )
 
     @property
     @once_for_data
@@ -82,8 +84,9 @@ class Matrix:
     @once_for_data
     def polymorphic(self) -> Bools:
         """Which codes hold all of several states."""
-        flags = np.array([cell.polymorphic for cell in self.data.sets], np.bool_)
-        return np.append(np.zeros(len(self.data.states) + 2, np.bool_), flags)
+        flags = np.zeros(self.data.gap + 1 + len(self.data.sets), np.bool_)
+        flags[self.data.gap + 1 :] = [cell.polymorphic for cell in self.data.sets]
+        return flags
 
     @property
     @once_for_data
@@ -91,7 +94,7 @@ class Matrix:
         """The same as `cells`, flattened. Word lists have thousands of states, hence no loop."""
         single = np.arange(len(self.data.states))
         starts, items = flattened([(), (), *[cell.states for cell in self.data.sets]])
-        return np.append(single, starts + len(single)), np.append(single, items)
+        return np.concatenate([single, starts + len(single)]), np.concatenate([single, items])
 
     @cached_property
     def _merged(self) -> tuple[Codes, Ints]:
@@ -141,7 +144,8 @@ class Matrix:
     def rows_of(self, tree: Tree) -> Nodes:
         """Each leaf's row in the data, and -1 for the other nodes."""
         rows = np.full(tree.nodes, -1, np.int32)
-        rows[tree.leaves] = match_taxa(tree.taxa, self.data.taxa)
+        same = tree.taxa == (taxa := self.data.taxa)
+        rows[tree.leaves] = np.arange(len(taxa)) if same else match_taxa(tree.taxa, taxa)
         return rows
 
     def check_size(self, tree: Tree) -> None:
@@ -173,8 +177,9 @@ class Matrix:
         return Labelling(
             unsure=unsure if unsure is not None and unsure.any() else None,
             tree=tree,
-            states=self.data.states,
-            names=self.data.columns.names,
+            states=data.states,
+            names=data.columns.names,
+            state_labels=data.columns.state_labels,
             weights=self.weights,
             remarks=tuple(self.remarks),
             scores=scores,
@@ -187,8 +192,8 @@ class Matrix:
 
 def flattened(lists: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
     """Where each list starts, and all their items in a row."""
-    starts = np.array([0, *accumulate(map(len, lists))], np.int64)
-    return starts, np.fromiter(chain.from_iterable(lists), np.int64)
+    starts = np.fromiter(accumulate(map(len, lists), initial=0), np.int64, len(lists) + 1)
+    return starts, np.fromiter(chain.from_iterable(lists), np.int64, starts[-1])
 
 
 def distinct_rows(rows: Any) -> tuple[Any, Ints]:

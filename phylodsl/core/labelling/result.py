@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylodsl.core.arrays import Bools, Codes, Floats, Ints
+from phylodsl.core.cells import Cells
 from phylodsl.core.clades import node_labels
 from phylodsl.core.errors import PhyloError, suggestion
 from phylodsl.core.table import Table
@@ -64,6 +65,8 @@ class Labelling(Value):
     """How the data were read, in sentences that belong beside the score."""
     unsure: Bools | None = None
     """`unsure[leaf, character]`, in the tree's leaf order: the state was chosen, not seen."""
+    state_labels: tuple[dict[str, str], ...] | None = None
+    """For each character, the data's description of some of its states."""
 
     @cached_property
     def characters(self) -> tuple[str, ...]:
@@ -97,18 +100,21 @@ class Labelling(Value):
         if isinstance(character, int) and character > count:
             message = f"there is no character {character:,}: the labelling has {count:,}"
             raise PhyloError(message, argument="character")
-        one = character - 1 if isinstance(character, int) else character
-        texts = np.array(self.texts, object)
-        states = {
-            self.headings[column]: tuple(texts[self.codes[:, column]].tolist())
-            for column in (range(count) if one is None else [self.column(one)])
-        }
-        nodes = {
-            "node": tuple(range(self.tree.nodes)),
+        table: dict[str, Any] = {
+            "node": np.arange(self.tree.nodes),
             "parent": (None, *self.tree.parents[1:].tolist()),
-            "name": tuple(node_labels(self.tree)),
+            "name": node_labels(self.tree),
         }
-        return Table({**nodes, **states})
+        if character is None:
+            columns = (Cells(self.texts, codes) for codes in self.codes.T)
+            return Table(table | dict(zip(self.headings, columns, strict=True)))
+        one = character - 1 if isinstance(character, int) else self.column(character)
+        heading, codes = self.headings[one], self.codes[:, one]
+        table[heading] = Cells(self.texts, codes)
+        if labels := self.state_labels and self.state_labels[one]:
+            texts = [" & ".join(labels.get(s, s) for s in cell) or None for cell in self.cells]
+            table[f"{heading}, described"] = Cells(texts, codes)
+        return Table(table)
 
     def column(self, character: int | str) -> int:
         """The position, from 0, of the first character with that name. A position is kept."""
@@ -183,9 +189,8 @@ class Labelling(Value):
         )
 
 
-def _cells(values: NDArray[Any] | tuple[str, ...]) -> tuple[Any, ...]:
-    if isinstance(values, tuple):
+def _cells(values: NDArray[Any] | tuple[str, ...]) -> Any:
+    """Whole numbers print as such, and NaN is an empty cell."""
+    if isinstance(values, tuple) or values.dtype.kind != "f":
         return values
-    if values.dtype.kind != "f":
-        return tuple(values.tolist())
     return tuple(None if value != value else plain(value) for value in values.tolist())

@@ -10,10 +10,10 @@ from phylodsl.core.arrays import Codes, Floats, Ints, Nodes
 from phylodsl.core.labelling.forest import Forest, groups, plant
 from phylodsl.core.labelling.matrix import Matrix, for_each_character, in_batches
 from phylodsl.core.labelling.number.fronts import FOUND, IMPOSSIBLE, Pool, attempt
-from phylodsl.core.labelling.number.relaxation import TOLERANCE, Relaxation, relax
+from phylodsl.core.labelling.number.relaxation import Relaxation, relax
 from phylodsl.core.labelling.result import Labelling
 from phylodsl.core.labelling.solving.formulations import number_program
-from phylodsl.core.labelling.solving.solvers import Solution, Solver
+from phylodsl.core.labelling.solving.solvers import TOLERANCE, Solution, Solver
 from phylodsl.core.tree import Tree
 
 EFFORT, FRONT_EFFORT = 2 * 10**8, 2 * 10**9

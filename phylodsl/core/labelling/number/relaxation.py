@@ -13,8 +13,8 @@ import numpy as np
 from phylodsl.core.arrays import Bools, Floats, Ints, Nodes
 from phylodsl.core.kernels import inner, kernel
 from phylodsl.core.labelling.forest import Forest
+from phylodsl.core.labelling.solving.solvers import TOLERANCE
 
-TOLERANCE = 1e-6
 _MOST_STATES = 2000
 
 

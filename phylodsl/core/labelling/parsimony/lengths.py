@@ -97,7 +97,7 @@ def ordered_columns(matrix: Matrix, ordered: Ordered) -> Ints:
         if beyond := [number for number in ordered if number > data.sites]:
             message = f"there is no character {beyond[0]:,}: the data have {data.sites:,}"
             raise PhyloError(message, argument="ordered")
-        chosen = np.unique(np.array(ordered, np.int64)) - 1
+        chosen = np.array(sorted(set(ordered)), np.int64) - 1
     elif ordered is None and data.columns.ordered is not None:
         if len(chosen := np.flatnonzero(data.columns.ordered)):
             declared = plural(len(chosen), "character")

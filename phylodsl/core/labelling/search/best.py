@@ -9,7 +9,8 @@ from itertools import count, islice
 
 import numpy as np
 
-from phylodsl.core.errors import PhyloError, plural
+from phylodsl.core.arrays import Ints
+from phylodsl.core.errors import PhyloError
 from phylodsl.core.labelling.parsimony.lengths import ordered_columns
 from phylodsl.core.labelling.ranking import Judge, Standing
 from phylodsl.core.labelling.result import Labelling
@@ -39,18 +40,17 @@ def search(judge: Judge, criterion: str, restarts: int, most: int, seed: int) ->
         names = (None, *taxa) if len(taxa) > 1 else taxa
         return [Tree(np.array([-1] + [0] * (len(names) - 1)), names, rooted=False)]
 
+    if criterion != "polymorphic_parsimony":
+        judge.matrix.read_one_state_a_cell()
     best = _Search(judge, criterion, most, seed)
     best.restart(restarts)
     best.explore()
-    trees = [best.climber.tree(shape, taxa) for shape in best.tied[:most]]
-    found = plural(len(trees), "tree")
+    note("search is a heuristic: a better tree may exist")
     if best.climber.late:
-        found += " before time ran out"
-    else:
-        found += f" with {criterion} {judge.label(trees[0], criterion).score:,}"
-    more = f"; more trees tie than most = {most:,} keeps" if len(best.tied) > most else ""
-    note(f"search is a heuristic: it found {found}, and a better one may exist{more}")
-    return trees
+        note("time ran out before search had finished")
+    if len(best.tied) > most:
+        note(f"more trees tie than most = {most:,} keeps")
+    return [best.tree(shape) for shape in best.tied[:most]]
 
 
 class _Search:
@@ -70,7 +70,7 @@ class _Search:
         self.seen: set[int] = set()
         self.tied: list[Shape] = []
         self.least: Standing = (math.inf,)
-        self.worst = np.arange(0)
+        self.worst: Ints = np.arange(0)
         """The patterns that score most on the best tree."""
         self.idle = 0
 
@@ -145,21 +145,21 @@ class _Search:
             if len(self.worst)
             and self.scorer.work <= IDLE_WORK
             and not self.climber.late
-            and self.scorer.all_below(self._tree(shape), self.worst, self.least[0])
+            and self.scorer.all_below(self.tree(shape), self.worst, self.least[0])
         )
 
-    def _tree(self, shape: Shape) -> Tree:
+    def tree(self, shape: Shape) -> Tree:
         return self.climber.tree(shape, self.judge.matrix.data.taxa)
 
     def _label(self, shape: Shape) -> Labelling:
-        return self.judge.label(self._tree(shape), self.criterion)
+        return self.judge.label(self.tree(shape), self.criterion)
 
     def _consider(self, shapes: Iterable[Shape], greedy: bool = False) -> bool:
         """Keep the best. If `greedy`, stop at the first gain, and say whether there was one."""
         unseen = (shape for shape in shapes if shape.key not in self.seen)
         for shape in islice(unseen, NEIGHBOURS if self.judged else None):
             self.seen.add(shape.key)
-            own = self.scorer.standing(self._tree(shape)) if self.judged else (_length(shape),)
+            own = self.scorer.standing(self.tree(shape)) if self.judged else (_length(shape),)
             self.idle += self.judged
             if own[0] < self.least[0]:
                 self.scorer.work = 0
@@ -178,4 +178,4 @@ class _Search:
 
 def _length(shape: Shape) -> float:
     """Rounded, so that sums of fractional weights tie."""
-    return float(f"{shape.length:.10g}")
+    return float(f"{shape.length:.12g}")

@@ -36,7 +36,7 @@ def pack(matrix: Matrix, ordered: Ints, weights: Floats) -> Packed:
     """
     data, (starts, items) = matrix.data, matrix.members
     codes = np.ascontiguousarray(data.codes.T)
-    plain = np.setdiff1d(np.arange(data.sites), ordered)
+    plain = np.delete(np.arange(data.sites), ordered)
     steps = [(c, *step) for c in ordered.tolist() for step in _steps(matrix, codes[c])]
     column, cut, length = np.array(steps, np.int64).reshape(-1, 3).T
     column, cut = np.append(plain, column), np.append(np.full(len(plain), -1), cut)

@@ -48,7 +48,10 @@ class Scorer:
         return counted[np.argsort(-self.scores[counted], kind="stable")[: 3 + len(counted) // 20]]
 
     def all_below(self, tree: Tree, chosen: Ints, number: float) -> bool:
-        """Whether these patterns all have a smaller phylogenetic number on this tree."""
+        """Whether these patterns all have a smaller phylogenetic number on this tree.
+
+        The first few usually show that they do not.
+        """
         rows, parts = self.judge.matrix.rows_of(tree), (chosen[:2], chosen[2:16], chosen[16:])
         return all(self._solve(tree, rows, part).max() < number for part in parts if len(part))
 
