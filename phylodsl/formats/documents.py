@@ -33,6 +33,14 @@ def load(source: Source) -> Any:
         ) from None
 
 
+def load_saved(source: Source, kind: str, noun: str) -> Document:
+    """The document of a file that can only be of this kind."""
+    if not source.head.lstrip().startswith("{") and '"phylodsl.' not in source.head:
+        hint = f'save one: export {noun} to "{noun}.json"'
+        raise source.error(None, f"this is not a saved {noun}", hint)
+    return of_kind(load(source), kind)
+
+
 def of_kind(loaded: Any, *kinds: str) -> Document:
     found = loaded.get("format") if isinstance(loaded, dict) else None
     if found not in [f"phylodsl.{kind}" for kind in kinds]:
@@ -101,5 +109,5 @@ def optional_numbers(document: Document, key: str, count: int) -> Floats | None:
 def choice(document: Document, key: str, choices: Any, default: Any = ...) -> Any:
     value = get(document, key, str, default)
     if value not in get_args(choices):
-        raise PhyloError(f'"{key}" must be one of {listing(get_args(choices))}, not {value}')
+        raise PhyloError(f'"{key}" must be one of {listing(get_args(choices))}, not "{value}"')
     return value

@@ -63,14 +63,17 @@ def to_json(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return to_json(value.tolist())
     if isinstance(value, list | tuple | range):
-        return [to_json(item) for item in value]
+        kinds = set(map(type, value))
+        plain = kinds <= {int, bool, str} or (kinds == {float} and math.isfinite(sum(value)))
+        return list(value) if plain else [to_json(item) for item in value]
     kind = _kind(value)
     if kind in ("tree", "met", "characters"):
         return getattr(_module("stored"), f"{kind}_to_json")(value)
     if kind == "labelling":
         return _module("labelling").to_json(value)
     if kind == "table":
-        return to_json(value.rows)
+        rows = zip(*map(to_json, value.columns.values()), strict=True)
+        return [dict(zip(value.columns, row, strict=True)) for row in rows]
     if isinstance(value, Value):
         return {
             name: to_json(getattr(value, name))
@@ -99,7 +102,7 @@ def _as_tree(value: Any) -> Any:
 
 def _characters(data: Any, ending: str) -> bytes:
     if ending in _TABLES:
-        return bytes(_module("tables.writing").write_characters(data, ending))
+        return bytes(_module("tables.wide_writing").write_characters(data, ending))
     if ending in _NEXUS:
         return bytes(_module("nexus.writing").write_characters(data))
     spelling = _module("spelling")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from phylodsl.core.characters import Characters
 from phylodsl.core.errors import PhyloError
@@ -21,12 +22,13 @@ _COMMENTS = r"(?:\[[^\]]*\]\s*)*"
 # The first that matches the file's start decides. Those after a title are less sure, and come last.
 _SIGNS = (
     ("fasta", r"\s*>"),
-    ("stored", r'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]\s*\Z'),
-    ("tables", r"taxon[,\t]"),
+    ("json", r'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]\s*\Z'),
+    ("table", r"taxon[,\t]"),
     ("phylip", r"\s*+\d+[ \t]+\d+(?:[ \t]+[a-z]+)*[ \t]*\n" + _ROW),
     ("nexus", _ANY_LINES + r"[ \t]*(?:#nexus|begin\s+(?:taxa|data|characters|trees)\s*;)"),
     ("tnt", _ANY_LINES + r"(?:.*;)?[ \t]*xread(?![^\s'])"),
     ("newick", rf"\s*{_COMMENTS}\(|\s*+[^\s,;]+;\s*\Z"),
+    ("json", _TITLE + r'\s*\{\s*"format"'),
     ("fasta", _TITLE + r"[ \t]*>[^\n]*\n\s*+[-?.*\w ]+$"),
     ("phylip", _TITLE + r" *\d+ +\d+ *\n" + _ROW),
     ("newick", _TITLE + rf"[ \t]*{_COMMENTS}\((?:\s*\(|[^\n]*;\s*$)"),
@@ -46,14 +48,22 @@ _OTHERS = {
     b"version https://git-lfs": "a Git LFS pointer, not the data that it points to",
 }
 _TNT_TREES = r"tread(?<![^\s;]tread)\s*(?:'[^']*'\s*)?\("
-_NAMES = {"stored": "JSON", "newick": "Newick", "tables": "a table"}
+_TREE_READERS = {"newick": "newick", "nexus": "nexus.trees", "json": "stored"}
+_MATRIX_READERS = {
+    "fasta": "fasta",
+    "phylip": "phylip",
+    "tnt": "tnt",
+    "nexus": "nexus.blocks",
+    "json": "stored",
+    "table": "tables.layouts",
+    "cldf": "tables.cldf",
+}
 _TABLE_OPTIONS = ("taxa", "layout", "slash", "columns", "annotations", "missing")
 
 
-def format_of(source: Source) -> str:
-    """The name of the module that reads it."""
+def _format_of(source: Source) -> str:
     if source.is_workbook:
-        return "tables"
+        return "table"
     for start, what in _OTHERS.items():
         if source.start.startswith(start):
             hint = "phylodsl reads Newick, NEXUS, FASTA, PHYLIP, TNT, CSV, TSV, xlsx and CLDF"
@@ -65,22 +75,27 @@ def format_of(source: Source) -> str:
     for name, sign in _SIGNS:
         if re.match("(?im)" + sign, source.head):
             return name
-    return "tables"
+    return "table"
+
+
+def _reader(name: str) -> Any:
+    """Each is imported when it is first needed, since most runs need one."""
+    return import_module(f"phylodsl.formats.{name}")
 
 
 def read_trees(path: Path) -> Iterator[Tree]:
     """The file's trees, each parsed only when it is asked for. There is at least one."""
     source = Source(path)
-    form = format_of(source)
+    form = _format_of(source)
     if form != "nexus" and not source.is_workbook and re.search(_TNT_TREES, source.text):
         message = "these trees are in TNT's own notation, which cannot be read"
         raise source.error(None, message, "export them from TNT as NEXUS, with names for the taxa")
-    if form == "tables" and not source.is_workbook and "(" in source.head:
+    if form == "table" and not source.is_workbook and "(" in source.head:
         form = "newick"
-    if form not in ("newick", "nexus", "stored"):
+    if form not in _TREE_READERS:
         raise source.error(None, "this holds no tree", "for a matrix, use read_characters")
     tree = None
-    for tree in import_module(f"phylodsl.formats.{form}").read_trees(source):
+    for tree in _reader(_TREE_READERS[form]).read_trees(source):
         yield tree
     if tree is None:
         raise source.error(None, "this holds no tree", "for a matrix, use read_characters")
@@ -88,19 +103,17 @@ def read_trees(path: Path) -> Iterator[Tree]:
 
 def read_characters(path: Path, options: Options) -> Characters:
     source = Source(path)
-    form = format_of(source)
-    if form in ("stored", "tables") and cldf_metadata(path):
-        form = "tables.cldf"
+    form = _format_of(source)
+    if form in ("json", "table") and cldf_metadata(path):
+        form = "cldf"
     if form == "newick":
         raise source.error(None, "this is a tree, not a matrix", "use read_tree")
-    if not form.startswith("tables"):
+    if form not in ("table", "cldf"):
         for option in _TABLE_OPTIONS + (() if form == "nexus" else ("matrix",)):
             if getattr(options, option) is not None:
-                message = (
-                    f"{option} does not apply: {path.name} is {_NAMES.get(form, form.upper())}"
-                )
+                message = f"{option} does not apply: {path.name} is {form.upper()}"
                 raise PhyloError(message, "leave the option out", option)
-    data: Characters = import_module(f"phylodsl.formats.{form}").read_characters(source, options)
+    data: Characters = _reader(_MATRIX_READERS[form]).read_characters(source, options)
     if not options.assumptions:
         data = replace(data, columns=replace(data.columns, weights=None, ordered=None))
-    return data if form == "stored" else with_meanings(data, source.name)
+    return data if form == "json" else with_meanings(data, source.name)

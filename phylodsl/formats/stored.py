@@ -78,10 +78,8 @@ def characters_to_json(data: Characters) -> Document:
 
 
 def read_met(source: Source) -> Met:
-    if not source.head.lstrip().startswith("{"):
-        raise source.error(None, "this is not a saved model", 'save one: export fit to "fit.json"')
     with source.placed():
-        return _met(documents.of_kind(documents.load(source), "met"))
+        return _met(documents.load_saved(source, "met", "model"))
 
 
 def read_trees(source: Source) -> list[Tree]:
@@ -171,10 +169,6 @@ def _fit(document: Document) -> Fit:
 def _characters(document: Document) -> Characters:
     taxa, states = documents.listed(document, "taxa", None, str), states_from_json(document)
     kind = documents.choice(document, "kind", Kind)
-    if "".join(states) not in {"binary": ["01"], "dna": ["ACGT", "ACGU"]}.get(
-        kind, ["".join(states)]
-    ):
-        raise PhyloError(f"{kind} characters cannot have the states {listing(states)}")
     rows = documents.listed(document, "rows", len(taxa), list)
     code: dict[str | None, int] = {state: index for index, state in enumerate((*states, None))}
     sets: dict[StateSet, int] = {}

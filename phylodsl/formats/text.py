@@ -52,7 +52,7 @@ class Source:
             message = "this is not text in UTF-8, UTF-16 or Windows-1252"
             raise self.error(None, message, "save it as UTF-8")
         if match.encoding == "cp1252":
-            note(f"{self.name} is not UTF-8, so it was read as Windows-1252")
+            note(f"{self.name} is not UTF-8, so it was read as Windows-1252; check its accents")
         return io.IncrementalNewlineDecoder(None, translate=True).decode(str(match), final=True)
 
     @cached_property

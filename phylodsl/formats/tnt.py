@@ -151,7 +151,7 @@ def _columns(source: Source, start: int, sites: int) -> Columns:
     """What the commands after the matrix say."""
     text = source.text
     ordered, active, weights = np.zeros(sites, np.bool_), np.ones(sites, np.bool_), np.ones(sites)
-    names, labels = [""] * sites, [dict[str, str]() for _ in range(sites)]
+    names, labels = [""] * sites, dict[int, dict[str, str]]()
 
     def column(number: str, place: int) -> int:
         if len(number) > 12 or int(number) >= sites:
@@ -182,9 +182,10 @@ def _columns(source: Source, start: int, sites: int) -> Columns:
                 for what, values in (("ordered", ordered), ("active", active), ("weight", weights)):
                     values[scope] = setting.get(what, values[scope])
     weights *= active
+    described = any(labels.values())
     return Columns(
         tuple(names) if any(names) else None,
         weights if (weights != 1).any() else None,
         ordered if ordered.any() else None,
-        state_labels=tuple(labels) if any(labels) else None,
+        state_labels=tuple(labels.get(i, {}) for i in range(sites)) if described else None,
     )

@@ -130,11 +130,10 @@ def test_a_numeric_name_on_an_inner_node_stays_a_name(saved):
     assert_same_tree(read_tree(saved(encode(tree, ".nwk"))), tree)
 
 
-def test_what_check_and_plan_import_loads_no_numpy():
+def test_what_check_and_a_cached_study_import_loads_no_numpy():
     modules = "newick_syntax, export, sources"
-    program = (
-        f"import sys; from phylodsl.formats import {modules}; sys.exit('numpy' in sys.modules)"
-    )
+    imports = f"import sys, phylodsl.formats.tables.writing; from phylodsl.formats import {modules}"
+    program = f"{imports}; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 

@@ -230,6 +230,7 @@ def test_lingpy_word_lists(read):
         ("taxon,a,b\nA,0,2\nB,1,0\nC,1?,1\n", "4: unknown symbol 1?"),
         ("gene,ordered,A\nx,maybe,0\n", "2: maybe does not say whether"),
         ("Language,Concept,Value,Form\nA,x,a,a\nA,y,b,b\n", "1: this word list has forms, but no"),
+        ("Concept,IPA,COGID\nhand,a,1\nhand,b,2\n", "1: the headings do not say which"),
         ("Just some words\n", "this is not a matrix"),
     ],
 )

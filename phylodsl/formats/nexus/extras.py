@@ -1,6 +1,5 @@
 """The PHYLODSL block: what a matrix holds and standard NEXUS cannot say. Other programs skip it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
@@ -8,22 +7,7 @@ import numpy as np
 
 from phylodsl.core.characters import Characters, Kind, StateSet
 from phylodsl.formats.alphabets import SYMBOLS
-from phylodsl.formats.newick_writing import quote
 from phylodsl.formats.nexus.scanner import Scanner, separated, unquoted, whole_number
-
-
-def extras(data: Characters, coding: list[list[int]] | None) -> Iterator[str]:
-    """The block's commands. `coding` lists the state that each symbol has in each column."""
-    if data.kind in ("shared", "classes"):
-        yield f"KIND {data.kind};"
-        yield f"STATES {' '.join(map(quote, data.states))};"
-    if coding:
-        yield f"CODING {', '.join(' '.join(map(str, states)) for states in coding)};"
-        yield f"DESCRIBED {'yes' if data.columns.state_labels else 'no'};"
-    if data.columns.groups:
-        yield f"GROUPS {' '.join(map(quote, data.columns.groups))};"
-    for name, values in data.columns.annotations.items():
-        yield f"ANNOTATION {quote(name)} {' '.join(map(quote, values))};"
 
 
 def read_extras(scanner: Scanner, data: Characters, kind: Kind | None) -> Characters:
@@ -88,7 +72,7 @@ def _renumbered(
         )
     return replace(
         data,
-        codes=codes.astype(np.min_scalar_type(len(states) + 1 + len(sets))),
+        codes=codes,
         states=states,
         kind="classes",
         sets=tuple(sets),

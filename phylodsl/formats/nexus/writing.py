@@ -10,9 +10,8 @@ from phylodsl.core.arrays import Ints
 from phylodsl.core.characters import Characters
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.tree import Tree
-from phylodsl.formats import newick_writing as newick
 from phylodsl.formats.alphabets import SYMBOLS, Alphabet, alphabet_of
-from phylodsl.formats.nexus.extras import extras
+from phylodsl.formats.newick_writing import as_written, describe, quote, rooting_mark
 from phylodsl.formats.spelling import spell, symbol_of, used_codes
 
 _BARE = re.compile(r"(?!(?i:end|endblock|begin|_)\Z)[^\s()\[\]{}/\\,;:=*'\"`+\-<>#\x00-\x1f]+")
@@ -29,9 +28,9 @@ def write_trees(trees: Sequence[Tree]) -> bytes:
         commands.append(f"TRANSLATE{','.join(entries)}\n  ;")
         trees = [_renamed(tree, numbers) for tree in trees]
     for number, tree in enumerate(trees, 1):
-        brackets = newick.describe(newick.as_written(tree), _BARE)
+        brackets = describe(as_written(tree), _BARE)
         name = _word(tree.name or f"tree{number}")
-        commands.append(f"TREE {name} = {newick.rooting_mark(tree)} {brackets}")
+        commands.append(f"TREE {name} = {rooting_mark(tree)} {brackets}")
     return f"#NEXUS\n{_block('TAXA', labels)}{_block('TREES', commands)}".encode()
 
 
@@ -70,12 +69,12 @@ def write_characters(data: Characters) -> bytes:
     sets = (f"CHARSET {_word(name)} = {_ranges(held)};" for name, held in data.columns.sets.items())
     after = _block("SETS", sets) + _block("ASSUMPTIONS", _assumptions(data))
     return b"".join(
-        [*parts, f"  ;\nEND;\n{after}{_block('PHYLODSL', extras(data, coding))}".encode()]
+        [*parts, f"  ;\nEND;\n{after}{_block('PHYLODSL', _extras(data, coding))}".encode()]
     )
 
 
 def _word(text: str) -> str:
-    return text if _BARE.fullmatch(text) else newick.quote(text)
+    return text if _BARE.fullmatch(text) else quote(text)
 
 
 def _block(name: str, commands: Iterable[str]) -> str:
@@ -166,6 +165,20 @@ def _assumptions(data: Characters) -> Iterator[str]:
         texts = (np.format_float_positional(value, trim="-") for value in values)
         each = zip(texts, map(_ranges, np.split(order, starts[1:])), strict=True)
         yield f"WTSET * declared = {', '.join(map(': '.join, each))};"
+
+
+def _extras(data: Characters, coding: list[list[int]] | None) -> Iterator[str]:
+    """The PHYLODSL block's commands. `coding` lists each symbol's state in each column."""
+    if data.kind in ("shared", "classes"):
+        yield f"KIND {data.kind};"
+        yield f"STATES {' '.join(map(quote, data.states))};"
+    if coding:
+        yield f"CODING {', '.join(' '.join(map(str, states)) for states in coding)};"
+        yield f"DESCRIBED {'yes' if data.columns.state_labels else 'no'};"
+    if data.columns.groups:
+        yield f"GROUPS {' '.join(map(quote, data.columns.groups))};"
+    for name, values in data.columns.annotations.items():
+        yield f"ANNOTATION {quote(name)} {' '.join(map(quote, values))};"
 
 
 def _ranges(columns: Ints) -> str:

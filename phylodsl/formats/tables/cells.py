@@ -13,7 +13,7 @@ from phylodsl.core.errors import PhyloError
 from phylodsl.core.notes import note
 from phylodsl.formats.alphabets import AMINO_ACIDS, alphabet_of
 from phylodsl.formats.options import Options
-from phylodsl.formats.tables import headings
+from phylodsl.formats.tables.guards import unguarded
 
 MISSING: Cell = ((), False)
 GAP: Cell = ((), True)
@@ -31,46 +31,10 @@ _SPOILED = re.compile(
     rf"\d{{4}}-\d\d-\d\d(?: 00:00:00)?|\d\d?-(?:{_MONTHS})|(?:{_MONTHS})-\d\d"
     r"|#(?:REF!|VALUE!|DIV/0!|NAME\?|NUM!)"
 )
-_FORMULA = re.compile(r"'*\s*(?:[=+@\t\r]|-.)", re.DOTALL)
+
 
 Fault = Callable[[str, str, str], PhyloError]
 """Makes the error for a cell's text, with a message and a hint, at the first cell that has it."""
-
-
-def guarded(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
-    return "'" + text if _FORMULA.match(text) else text
-
-
-def unguarded(text: str) -> str:
-    return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
-
-
-def guarded_note(text: str) -> str:
-    """Readers trim cells, so a text with spaces around it stands between two apostrophes."""
-    return f"'{text}'" if _is_padded(text) else guarded(text)
-
-
-def unguarded_note(text: str) -> str:
-    return text[1:-1] if text[:1] == "'" == text[-1] and _is_padded(text) else unguarded(text)
-
-
-def _is_padded(text: str) -> bool:
-    inside = text.strip("'")
-    return inside != inside.strip()
-
-
-def guarded_label(label: str) -> str:
-    """An apostrophe also keeps a name from being read back as a heading, such as Total."""
-    special = not _is_padded(label) and headings.is_special(label.lstrip("'"))
-    return "'" + label if special else guarded_note(label)
-
-
-def unguarded_label(text: str) -> str:
-    if text[:1] != "'":
-        return text
-    special = not _is_padded(text) and headings.is_special(text.lstrip("'"))
-    return text[1:] if special else unguarded_note(text)
 
 
 def interpret(counts: Mapping[str, int], options: Options, fault: Fault) -> dict[str, Cell]:

@@ -31,23 +31,27 @@ class Letters(NamedTuple):
 
 def delimited_rows(source: Source) -> Iterator[Row | Letters]:
     csv.field_size_limit(2**31 - 1)
-    delimiter, lines = _delimiter(source), map(itemgetter(1), source.lines())
-    line = count = 1
+    text, delimiter = source.text, _delimiter(source)
+    at, line, size = 0, 1, 0
     # Batches start small, so that few rows share one with the header, and grow to a megabyte.
-    while batch := list(islice(lines, count)):
-        count = min(3 * count, 2**20 // len(batch[-1]) + 1, 2**12)
+    while at < len(text):
+        end = text.find("\n", at + size) + 1 or len(text)
+        batch, size = text[at:end].removesuffix("\n").split("\n"), min(3 * (end - at), 2**20)
         if letters := _letters(line, batch, delimiter):
             yield letters
-            line += len(batch)
+            at, line = end, line + len(batch)
             continue
         # Only a quoted cell runs past its batch, and only an unclosed one to the end.
-        reader = csv.reader(chain(batch, lines, [_END]), delimiter=delimiter, skipinitialspace=True)
+        lines = source.lines(at)
+        texts = chain(map(itemgetter(1), lines), [_END])
+        reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
         while (done := reader.line_num) < len(batch):
             if (cells := next(reader)) and cells[-1].endswith(_END):
                 message = "a quote in this row is never closed"
                 raise source.error(line + done, message, "is the file cut short?")
             yield line + done, cells
-        line += done
+        at, line = next(lines, (len(text), ""))[0], line + done
+    del source.text  # It is as large as the table, which is about to be copied.
 
 
 def one_by_one(rows: Iterable[Row | Letters]) -> Iterator[Row]:
@@ -61,11 +65,11 @@ def one_by_one(rows: Iterable[Row | Letters]) -> Iterator[Row]:
 
 def _letters(line: int, batch: list[str], delimiter: str) -> Letters | None:
     width = batch[0].count(delimiter)
-    if width < _NARROWEST or len(batch[0]) - batch[0].find(delimiter) != 2 * width + 1:
+    if width < _NARROWEST or len(batch[0]) - batch[0].find(delimiter) != 2 * width:
         return None
-    labels = list(map(itemgetter(slice(-2 * width - 1)), batch))
-    rest = "".join(map(itemgetter(slice(-2 * width - 1, -1)), batch))
-    if not (all(labels) and rest.isascii() and batch[-1].endswith("\n")):
+    labels = list(map(itemgetter(slice(-2 * width)), batch))
+    rest = "".join(map(itemgetter(slice(-2 * width, None)), batch))
+    if not (all(labels) and rest.isascii()):
         return None
     pairs = np.frombuffer(rest.encode(), "<u2").reshape(-1, width)
     cells = (pairs >> 8).astype(np.uint8)

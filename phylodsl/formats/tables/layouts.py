@@ -70,7 +70,8 @@ def _long_columns(sheet: Sheet, senses: list[str], options: Options) -> list[int
             raise sheet.source.error(sheet.lines[0], message, hint)
         repeats = len(np.unique(sheet.cells[1:, roles[0]])) < len(sheet.cells) - 1
         return roles if repeats or options.layout or len(senses) == 3 else None
-    if options.layout == "long" and len(senses) != 3:
+    has_words = found[0] is None and len(set(roles)) == 2 and _first(headings.FORM, senses)
+    if (options.layout == "long" and len(senses) != 3) or (has_words and not options.taxa):
         hint = 'give columns = ["...", "...", "..."], with three of ' + listing(sheet.header, 12)
         message = "the headings do not say which columns hold the taxon, character and state"
         raise sheet.source.error(sheet.lines[0], message, hint)

@@ -13,7 +13,8 @@ from phylodsl.core.errors import PhyloError
 from phylodsl.core.notes import note
 from phylodsl.formats.options import Options
 from phylodsl.formats.tables import headings
-from phylodsl.formats.tables.cells import MISSING, characters_of, interpret, unguarded
+from phylodsl.formats.tables.cells import MISSING, characters_of, interpret
+from phylodsl.formats.tables.guards import unguarded
 from phylodsl.formats.tables.sheets import MOST_CELLS, Sheet
 
 

@@ -51,6 +51,8 @@ def read_sheet(source: Source, chosen: int | str | None, sparse: bool) -> Sheet:
     ahead: list[Row] = []
     while len(ahead) < _LOOK_AHEAD and (row := next(rows, None)):
         ahead += one_by_one([row])
+        if isinstance(row, Letters) and len(row.labels) > 2:
+            break  # These are data, so the header has been seen.
     start = _header_place(ahead)
     if start == len(ahead):
         hint = "a table needs a header, with a comma, a semicolon or a tab between cells"

@@ -16,15 +16,8 @@ from phylodsl.core.errors import PhyloError, listing, suggestion
 from phylodsl.core.notes import note
 from phylodsl.formats.options import Options
 from phylodsl.formats.tables import headings
-from phylodsl.formats.tables.cells import (
-    MISSING,
-    are_counts,
-    characters_of,
-    interpret,
-    slabs,
-    unguarded_label,
-    unguarded_note,
-)
+from phylodsl.formats.tables.cells import MISSING, are_counts, characters_of, interpret, slabs
+from phylodsl.formats.tables.guards import unguarded_label, unguarded_note
 from phylodsl.formats.tables.sheets import Sheet
 
 _ORDERED = ("ordered", "ord", "additive", "true", "t", "yes", "y", "x", "+", "1")

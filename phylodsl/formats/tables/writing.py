@@ -1,67 +1,29 @@
-"""Tables and matrices as CSV and TSV, in UTF-8."""
+"""Tables as CSV and TSV, in UTF-8. This loads no numpy, which a cached study does without."""
 
 import csv
 import io
 import json
 import math
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 from operator import eq
-from string import ascii_lowercase
 from typing import Any
 
-import numpy as np
-
 from phylodsl.core.cells import Cells
-from phylodsl.core.characters import Cell, Characters
-from phylodsl.core.errors import PhyloError
-from phylodsl.core.notes import note
 from phylodsl.core.table import Table
 from phylodsl.formats.export import to_json
-from phylodsl.formats.options import Options
-from phylodsl.formats.spelling import used_codes
-from phylodsl.formats.tables import headings
-from phylodsl.formats.tables.cells import (
-    GAP,
-    MISSING,
-    guarded,
-    guarded_label,
-    guarded_note,
-    interpret,
-    kind_of,
-)
-
-_KEEPS_ALL = "export to .nex or .json, which keep it"
+from phylodsl.formats.tables.guards import guarded
 
 
 def write_table(table: Table, ending: str) -> bytes:
     rows = zip(*map(_column, table.columns.values()), strict=True)
-    return _delimited(chain([map(guarded, table.columns)], rows), ending)
+    return delimited(chain([map(guarded, table.columns)], rows), ending)
 
 
-def write_characters(data: Characters, ending: str) -> bytes:
-    """A row for each taxon, below rows such as [weight] that describe the columns."""
-    used = used_codes(data)
-    texts = _cell_texts(data, used)
-    if data.columns.state_labels or data.columns.sets:
-        note(
-            "a table holds every cell, but no character sets or state labels; .nex holds those too"
-        )
-    header = ["taxon", *(guarded_label(data.column_name(column)) for column in range(data.sites))]
-    kind = [] if _shows_its_kind(data, used) else [["[kind]", *[data.kind] * data.sites]]
-    rows = (
-        [guarded_label(taxon), *texts[codes].tolist()]
-        for taxon, codes in zip(data.taxa, data.codes, strict=True)
-    )
-    return _delimited(chain([header], kind, _descriptions(data), rows), ending)
-
-
-def _delimited(rows: Iterable[Iterable[str]], ending: str) -> bytes:
+def delimited(rows: Iterable[Iterable[str]], ending: str) -> bytes:
     text = io.StringIO()
-    csv.writer(text, delimiter="\t" if ending == ".tsv" else ",", lineterminator="\n").writerows(
-        rows
-    )
+    writer = csv.writer(text, delimiter="\t" if ending == ".tsv" else ",", lineterminator="\n")
+    writer.writerows(rows)
     return text.getvalue().encode()
 
 
@@ -70,9 +32,7 @@ def _column(cells: Cells) -> list[Any]:
     if cells.places is not None:
         return Cells(map(_text, cells.compact.values), cells.compact.places).tolist()
     values = cells.tolist()
-    plain = cells.kinds <= {int, float} and (
-        float not in cells.kinds or all(map(eq, values, values))
-    )
+    plain = set(map(type, values)) <= {int, float} and all(map(eq, values, values))
     return values if plain else list(map(_text, values))
 
 
@@ -86,54 +46,3 @@ def _text(value: Any) -> str:
     if isinstance(value, int) or value is None:
         return "" if value is None else str(value)
     return json.dumps(to_json(value), ensure_ascii=False)
-
-
-def _descriptions(data: Characters) -> Iterator[list[str]]:
-    columns = data.columns
-    if columns.weights is not None:
-        yield [
-            "[weight]",
-            *(repr(weight).removesuffix(".0") for weight in columns.weights.tolist()),
-        ]
-    if columns.ordered is not None:
-        yield ["[ordered]", *map(_text, columns.ordered.tolist())]
-    if columns.groups:
-        yield ["[group]", *map(guarded_note, columns.groups)]
-    for name, values in columns.annotations.items():
-        if not headings.bracketed(f"[{name}]") or name in ("kind", "group", "weight", "ordered"):
-            raise PhyloError(f"a table cannot hold an annotation named {name}", _KEEPS_ALL)
-        yield [f"[{name}]", *map(guarded_note, values)]
-
-
-def _shows_its_kind(data: Characters, used: list[int]) -> bool:
-    """Whether the cells alone will be read as this kind, and with no question asked."""
-    sets = (data.sets[code - data.gap - 1].states for code in used if code > data.gap)
-    held = [data.states[state] for state in set(used).union(*sets) if state < data.missing]
-    if kind_of(held) != data.kind:
-        return False
-    numbers = re.fullmatch(r"(?:\d )*|(?:[1-9]\d{0,2} )+", "".join(f"{state} " for state in held))
-    first_letters = ascii_lowercase[: len(held)]
-    letters = "".join(sorted(held)) in (first_letters, first_letters.upper())
-    return bool(numbers) or letters or data.kind != "classes"
-
-
-def _cell_texts(data: Characters, used: list[int]) -> Any:
-    """Each code's text. They are read back here, so that none can change its meaning unseen."""
-    cells: list[Cell] = [*(((state,), False) for state in data.states), MISSING, GAP]
-    texts = [*data.states, "?", "-"]
-    for cell in data.sets:
-        labels = tuple(data.states[state] for state in cell.states)
-        cells.append((labels, cell.polymorphic))
-        texts.append(" & ".join(labels) if cell.polymorphic else "{" + " / ".join(labels) + "}")
-    texts = [guarded(text) for text in texts]
-
-    def fault(text: str, *_: str) -> PhyloError:
-        return PhyloError(
-            f"in a table, the cell {text} would be read as something else", _KEEPS_ALL
-        )
-
-    read = interpret({texts[code].strip(): 1 for code in used}, Options(kind=data.kind), fault)
-    for code in used:
-        if read.get(texts[code]) != cells[code]:
-            raise fault(texts[code])
-    return np.array(texts, object)
