@@ -115,6 +115,7 @@ def _painting(labelling: Labelling, column: int) -> Painting:
         f"character {name}" if name.isdigit() else name,
         verdict,
         tuple(states[index] for index in order),
+        labelling.state_labels[column] if labelling.state_labels else {},
         holds[:, order],
         observed,
         counts[order],

@@ -37,6 +37,8 @@ class Painting(Value):
     name: str
     verdict: str
     states: tuple[str, ...]
+    meanings: dict[str, str]
+    """What the data file says that states stand for."""
     holds: Bools
     observed: Bools
     components: Ints

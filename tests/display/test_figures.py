@@ -207,6 +207,14 @@ def test_long_character_names_stay_over_their_own_panels():
     assert is_legible(replace(best, content=replace(best.content, paintings=paintings)))
 
 
+def test_a_legend_names_states_and_keeps_to_its_panel():
+    met = p.random_met(p.random_tree(6, seed=1), seed=1)
+    labels = {"0": "absent", "1": "present on the ventral valve, but only as a shallow ridge"}
+    best = replace(p.parsimony(met, p.sample(met, 30, seed=1)), state_labels=(labels,) * 30)
+    assert any(text.startswith("0: absent (") for text in texts(p.plot(best)))
+    assert is_legible(p.plot(best))
+
+
 def test_a_long_matrix_is_blended():
     data = p.sample(p.random_met(star(3), states=4, seed=1), 100_000, seed=1)
     assert pixels_of(p.plot(data)).shape[1] < 2000

@@ -99,9 +99,12 @@ def _dots(tree: Tree, painting: Painting, pitch: float) -> float:
 
 def _keys(painting: Painting, colours: list[str]) -> list[Key]:
     counts = painting.components.tolist()
+    names = [
+        f"{s}: {painting.meanings[s]}" if s in painting.meanings else s for s in painting.states
+    ]
     keys: list[Key] = [
         ("dot", colour, f"{state} ({plural(count, 'component')})")
-        for colour, state, count in zip(colours, painting.states, counts, strict=True)
+        for colour, state, count in zip(colours, names, counts, strict=True)
         if colour != GREY
     ]
     if rest := colours.count(GREY):

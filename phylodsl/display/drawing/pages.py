@@ -3,6 +3,7 @@
 import math
 import threading
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -52,7 +53,7 @@ def png(drawing: Drawing) -> bytes:
         np.asarray(renderer.buffer_rgba()).fill(255)
         _Painter(renderer, drawing, dpi / 72).paint()
     image = Image.frombytes("RGB", size, renderer.buffer_rgba(), "raw", "RGBX")
-    image.save(file, "png", compress_level=3, dpi=(dpi, dpi))
+    image.save(file, "png", compress_type=zlib.Z_RLE, dpi=(dpi, dpi))
     return file.getvalue()
 
 
