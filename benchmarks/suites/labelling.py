@@ -181,19 +181,26 @@ def _other_loads(real: dict[str, tuple[Tree, Characters]]) -> Iterator[Row]:
     tree, data = real["DravLex"]
     peer = "a dynamic program over pairs of sets, in Python"
 
-    def costed(column: int) -> float:
+    def costed(mutation: int, duplication: int, column: int) -> float:
         cells = cells_of(tree, data, column)
         states = {state for cell in cells.values() for state in cell}
         options = [frozenset(held) for size in (1, 2, 3) for held in combinations(states, size)]
-        return cheapest_sets(tree, cells, options, lambda x, y: x + y + 2 * max(y - x, 0))
+        extra = mutation - 1 - duplication
+        return cheapest_sets(
+            tree, cells, options, lambda x, y: x + duplication * y + extra * min(x, y)
+        )
 
     def lifted(column: int) -> float:
         cells = cells_of(tree, data, column)
         return cheapest_sets(tree, cells, list(set(map(frozenset, cells.values()))), lambda _, y: y)
 
-    ours = partial(ph.polymorphic_parsimony, tree, data, 3, loss=1, mutation=2, duplication=3)
-    feature = "polymorphic_parsimony, exact, load 3, costs 1, 2, 3"
-    yield _by_character(feature, "DravLex", data, ours, peer, costed)
+    for mutation, duplication in (2, 3), (3, 1):
+        costs = {"loss": 1, "mutation": mutation, "duplication": duplication}
+        ours = partial(ph.polymorphic_parsimony, tree, data, 3, **costs)
+        feature = f"polymorphic_parsimony, exact, load 3, costs 1, {mutation}, {duplication}"
+        yield _by_character(
+            feature, "DravLex", data, ours, peer, partial(costed, mutation, duplication)
+        )
     ours = partial(ph.polymorphic_parsimony, tree, data, 3, "lifted")
     yield _by_character("polymorphic_parsimony, lifted", "DravLex", data, ours, peer, lifted, None)
 

@@ -164,3 +164,10 @@ def test_a_caterpillar_of_100_000_leaves():
     found = ph.parsimony(tree, data)
     assert found.table["score"] == [50_000, 1]
     assert (found.codes[1:] != found.codes[tree.parents[1:]]).sum() == found.score
+
+
+def test_data_without_any_state_need_no_change():
+    tree, data = case("(a,a,a,(a,a))")
+    blank = replace(data, states=(), codes=np.zeros_like(data.codes))
+    assert ph.parsimony(tree, blank).score == ph.parsimony(tree, blank, costs=[]).score == 0
+    assert ph.compatibility(tree, blank).score == 1

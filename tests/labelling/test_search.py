@@ -186,3 +186,10 @@ def test_ranking_names_its_trees_and_the_one_at_fault():
         ph.rank_trees({"east": first, "west": every_tree(tuple("ABCE"))[0]}, data)
     with pytest.raises(ph.PhyloError, match="no trees"):
         ph.rank_trees([], data)
+
+
+def test_weights_of_very_different_sizes():
+    _, data = random_case(0, leaves=(12, 13), sites=20)
+    heavy, weights = [1, 0] * 10, [1e12, 1e-300] * 10
+    found = [ph.search(data, weights=each, most=1)[0] for each in (heavy, weights)]
+    assert len({ph.parsimony(tree, data, weights=heavy).score for tree in found}) == 1

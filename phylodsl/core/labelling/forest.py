@@ -124,16 +124,12 @@ def plant(
     codes, starts = np.ascontiguousarray(patterns, np.int32), members[0]
     nodes, states = np.empty((2, len(codes) + 1), np.int64)
     image = np.empty((len(codes), tree.nodes), np.int32)
-    (parent, cell), scratch = (
-        np.empty((2, image.size), np.int64),
-        np.empty((2, image.size), np.int64),
-    )
-    reduced = nodes, parent, cell, image
-    pairs = reduce(tree.parents, rows, codes, starts, shorten, *reduced, scratch)
+    room = np.empty((4, image.size), np.int64)
+    parent, cell, scratch = room[0], room[1], room[2:]
+    pairs = reduce(tree.parents, rows, codes, starts, shorten, nodes, parent, cell, image, scratch)
     parent, cell = parent[: nodes[-1]], cell[: nodes[-1]]
 
-    label, *links = np.empty((4, pairs), np.int64)
-    chains = Chains(*links)
+    label, chains = np.empty(pairs, np.int64), Chains(*np.empty((3, pairs), np.int64))
     gather(nodes, cell, members, states, label, chains, np.empty_like(starts))
     label = label[: states[-1]]
 
@@ -146,7 +142,7 @@ def plant(
             "prune the tree, or merge states with recode(...)",
         )
     np.cumsum(first, out=first)
-    state, up = np.empty(slots, np.int64), np.empty(slots, np.int64)
+    state, up = np.empty((2, slots), np.int64)
     spread(*common, first[:-1].copy(), state, up)
     all_held = np.zeros(len(cell), np.bool_) if whole is None else whole[cell] & (cell >= 0)
     return Forest(nodes, states, parent, cell, all_held, first, state, up, label, image)

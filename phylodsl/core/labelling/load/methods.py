@@ -62,7 +62,8 @@ class LoadProblem:
         )
 
     def forest(self, tree: Tree, rows: Nodes, part: Ints, reach: Reach | None = None) -> Forest:
-        """Unless costs reward a detour, a node has no use for a state that is not below it."""
+        """By default, for a program: unless costs reward a detour, a node has no use for a state
+        that is not below it."""
         matrix, direct = self.matrix, self.costs.direct
         reach = (Reach.BELOW if direct else Reach.ANYWHERE) if reach is None else reach
         patterns = matrix.patterns[part]

@@ -3,12 +3,31 @@
 Inner loops run along the block, and each is a routine of its own so that it vectorises.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from phylodsl.core.arrays import Bools, Codes, Floats, Ints, Nodes
 from phylodsl.core.kernels import inner, kernel
 
 CHANGES, PRESENT, STAR, DOUBT = range(4)
+
+
+class Scratch(NamedTuple):
+    """Room for `hartigan`."""
+
+    sets: Codes
+    """A row for each node, and two more."""
+    tally: Nodes
+    most: Nodes
+    child: Nodes
+    sibling: Nodes
+
+    @classmethod
+    def of(cls, nodes: int, states: int, width: int, masks: Codes) -> "Scratch":
+        shapes = (states, width), width, nodes, nodes
+        sets = np.empty((nodes + 2, width), masks.dtype)
+        return cls(sets, *[np.empty(shape, np.int32) for shape in shapes])
 
 
 @inner
@@ -86,19 +105,16 @@ def hartigan(
     high: int,
     labels: Codes,
     found: Nodes,
-    sets: Codes,
-    tallies: Nodes,
-    links: Nodes,
+    scratch: Scratch,
 ) -> None:
     """Label columns `low` to `high` for unordered states, by Hartigan's extension of Fitch's rule.
 
     `masks` has each code's states as bits, and one spare bit for a missing cell. `found` gets the
     changes; how many states some leaf surely has; the changes on a star; and whether a cell has
-    none of those states. The rest is scratch: `sets` has a row for each node and two more, and
-    `tallies` one for each state and one more.
+    none of those states.
     """
     nodes, width, leaves = len(parents), high - low, 0
-    child, sibling, tally, most = links[0], links[1], tallies[:states], tallies[states]
+    sets, tally, most, child, sibling = scratch
     sure, doubt, changes = sets[nodes], sets[nodes + 1], found[CHANGES][low:high]
     child[:], sure[:], tally[:] = -1, 0, 0
     for node in range(nodes - 1, -1, -1):

@@ -16,6 +16,7 @@ from phylodsl.core.labelling.parsimony.kernels import (
     DOUBT,
     PRESENT,
     STAR,
+    Scratch,
     hartigan,
     sankoff,
 )
@@ -48,7 +49,7 @@ def parsimony(
 ) -> Labelling:
     matrix.read_one_state_a_cell()
     rows, data = matrix.rows_of(tree), matrix.data
-    if costs is not None:
+    if costs is not None and data.states:
         if ordered:
             raise PhyloError("give either ordered or costs, not both", argument="costs")
         if ordered is None and data.columns.ordered is not None and data.columns.ordered.any():
@@ -110,7 +111,7 @@ def ordered_columns(matrix: Matrix, ordered: Ordered) -> Ints:
 def unordered(tree: Tree, rows: Nodes, matrix: Matrix) -> Lengths:
     """A change between any two states counts once."""
     data, states = matrix.data, len(matrix.data.states)
-    if states > _MOST_BITS:
+    if not 0 < states <= _MOST_BITS:
         return _many_states(tree, rows, matrix)
     codes, everything = matrix.blank_codes(tree, data.sites), (2 << states) - 1
     masks = [sum(1 << state for state in cell) or everything for cell in matrix.cells]
@@ -136,10 +137,9 @@ def _by_bits(
     step = min(max(2**21 // tree.nodes, 128), 2048)
 
     def work(low: int) -> None:
-        width = min(step, sites - low)
-        sets = np.empty((tree.nodes + 2, width), bits.dtype)
-        scratch = sets, np.empty((states + 1, width), np.int32), np.empty((2, tree.nodes), np.int32)
-        hartigan(tree.parents, rows, cells, bits, states, low, low + width, codes, found, *scratch)
+        high = min(low + step, sites)
+        scratch = Scratch.of(tree.nodes, states, high - low, bits)
+        hartigan(tree.parents, rows, cells, bits, states, low, high, codes, found, scratch)
 
     parallel_map(work, range(0, sites, step))
     return found.astype(np.float64)

@@ -59,7 +59,9 @@ def pack(matrix: Matrix, ordered: Ints, weights: Floats) -> Packed:
     masks = np.zeros(len(leaders), np.uint64)
     np.bitwise_or.at(masks, word, np.uint64(1) << bit.astype(np.uint64))
     wide = first_planes[: np.count_nonzero(planes[leaders] > 2) + 1]
-    return Packed(leaves, seen, wide, weight[leaders] / weight[leaders].min(initial=1), masks)
+    # The search's tolerance must lie below the lightest weight, and above the noise of the sums.
+    unit = max(weight[leaders].min(initial=1), 1e-6 * weight[leaders].max(initial=0))
+    return Packed(leaves, seen, wide, weight[leaders] / unit, masks)
 
 
 def _steps(matrix: Matrix, column: Codes) -> list[tuple[int, int]]:
