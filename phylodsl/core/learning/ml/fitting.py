@@ -88,7 +88,8 @@ def fitted(machine: Machine, state: State, tolerance: float = ROUGH, most: int =
             if best.objective < earlier + _PATIENCE * enough:
                 return replace(best, converged=noise(machine, topology) < 1e-3 * machine.sites)
             earlier = best.objective
-        now = now.from_flat(points[0])
+        now = now.like(points[0])
+        now.root[:] /= now.root.sum()
     return best
 
 

@@ -31,7 +31,7 @@ class Judge:
         self.penalties = state.process.measures(changes, typical)[1]
         self.penalties[self.topology.root] = 0
         # EM multiplies, so a new edge starts with enough length to grow from.
-        self.shortest = min(0.1, 10 * len(typical) / (machine.sites * typical.sum()))
+        self.shortest = min(0.1, 10 * len(typical) / (machine.sites * float(typical.sum())))
         self.batch = 1 + _BATCH_ENTRIES // (VARIED * self.matrices[0].size)
 
     def screen(self, moves: Ints) -> tuple[Floats, Floats]:
@@ -67,17 +67,16 @@ class Judge:
         gains, fits, alive = np.full(len(moves), -np.inf), points.copy(), np.arange(len(moves))
         accelerator = Accelerator(*points.shape, 1e-3)
         for turn in range(_MOST_TURNS):
-            changes = points.reshape(-1, len(held.typical))
-            transitions = process.transitions(changes, held.rates)
+            now = held._replace(changes=points.reshape(-1, len(held.typical)))
+            transitions = process.transitions(now.changes, now.rates)
             scores, _, slopes = self._run(moves[alive], transitions.matrices, store, fitting=True)
             seen = transitions.histories(slopes[self.topology.nodes :])
-            step = process.edges_step(changes, held, seen).reshape(3, *points.shape)
-            penalties = process.measures(changes, held.typical)[1].reshape(-1, VARIED).sum(1)
-            values = scores[1:] + penalties - before[alive]
+            step, penalties = process.edges_step(now, seen)
+            values = scores[1:] + penalties.reshape(-1, VARIED).sum(1) - before[alive]
             better = values > gains[alive]
             fits[alive[better]] = points[better]
             gains[alive] = best = np.fmax(gains[alive], values)
-            points, promises = accelerator.advance(alive, step, values)
+            points, promises = accelerator.advance(alive, step.reshape(3, len(alive), -1), values)
             going = promises > _DONE * np.maximum(best, LEAST_GAIN)
             if turn:
                 going &= best + _HOPE * promises > LEAST_GAIN

@@ -15,9 +15,9 @@ from phylodsl.core.parallel import parallel_map
 PIECES = 8
 """Into how many pieces a long computation is cut, whatever the number of threads."""
 _WIDTH = 512  # Of a block: enough sites to fill the vector units, few enough to stay in cache.
+_FEW_TAXA = 500  # With no more, a block can be twice as wide.
 _VECTOR = 32  # Sites that one turn of a compiled loop takes.
 _STRIDE, _GATHERED = 4096, 4  # The columns, and the blocks, that a thread takes at a time.
-_WIDTH2 = 256
 
 
 class Patterns(NamedTuple):
@@ -53,7 +53,7 @@ def patterns_of(data: Characters, rows: Ints, weights: Floats, unobserved: Unobs
     examples, layouts = columns[:0], counts[:0]
     if len(constant):
         examples, layouts = _distinct(codes, rows, weights, states - 1, states)
-    blocks = _blocks(len(columns) + len(layouts) * len(constant), states)
+    blocks = _blocks(len(columns) + len(layouts) * len(constant), len(rows))
     unseen = _dealt(examples, blocks).repeat(len(constant), 1)
     front = unseen.shape[1]
     width = -(-(front - len(columns) // -blocks) // _VECTOR) * _VECTOR
@@ -100,9 +100,11 @@ def _distinct(
     return columns, totals[columns]
 
 
-def _blocks(sites: int, states: int) -> int:
+def _blocks(sites: int, taxa: int) -> int:
     """A number of blocks that threads can share evenly."""
-    ideal = sites / (_WIDTH if states <= 8 else _WIDTH2)
+    ideal = sites / _WIDTH
+    if ideal > 4 * PIECES and taxa <= _FEW_TAXA:
+        ideal /= 2
     step = 1 if ideal < 1.25 else 2 if ideal < 7 else PIECES
     return step * max(1, round(ideal / step))
 

@@ -70,7 +70,7 @@ class Problem:
         chosen = self.used
         if size < len(chosen):
             places = np.arange(size) * 0.6180339887498949 % 1 * len(chosen)
-            chosen = chosen[np.unique(places.astype(np.int64))]
+            chosen = chosen[np.bincount(places.astype(np.int64), minlength=len(chosen)) > 0]
         data = replace(self.data, codes=self.data.codes.take(chosen, 1), columns=Columns())
         return replace(self, data=data, weights=self.weights[chosen])
 

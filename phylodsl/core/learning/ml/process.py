@@ -35,12 +35,12 @@ class Parameters(NamedTuple):
     def flat(self) -> Floats:
         return np.concatenate(self, axis=None)
 
-    def from_flat(self, values: Floats) -> "Parameters":
-        """Parameters of the same shapes as these."""
+    def like(self, values: Floats) -> "Parameters":
+        """Views of `flat` values, in the shapes of these parameters."""
         edges = self.changes.size
         wide, classes = edges + len(self.typical), len(values) - len(self.rates)
-        changes, root = values[:edges].reshape(self.changes.shape), values[wide:classes]
-        return Parameters(changes, values[edges:wide], root / root.sum(), values[classes:])
+        changes = values[:edges].reshape(self.changes.shape)
+        return Parameters(changes, values[edges:wide], values[wide:classes], values[classes:])
 
 
 def bounded(rates: Floats) -> Floats:
@@ -77,19 +77,20 @@ class Process:
         kernels.measure_edges(self._prior, changes, typical, measures)
         return measures
 
-    def edges_step(self, changes: Floats, held: Parameters, seen: Floats) -> Floats:
-        """A step of EM for some edges alone: they, their updates and their events."""
-        step, pooled = np.empty((3, *changes.shape)), np.empty((2, *changes.shape))
-        step[0] = changes
-        kernels.improve_edges(self._prior, held.typical, held.rates, seen, pooled, step)
-        return step
+    def edges_step(self, now: Parameters, seen: Floats) -> tuple[Floats, Floats]:
+        """A step of EM for the edges alone, as `Accelerator` takes it, and their penalties."""
+        step, pooled = np.empty((3, *now.changes.shape)), np.empty((2, *now.changes.shape))
+        step[0], new, penalties = now.changes, now._replace(changes=step[1]), np.empty(len(step[0]))
+        kernels.improve_edges(self._prior, now, seen, pooled, new, step[2], penalties)
+        return step, penalties
 
     def step(self, now: Parameters, seen: Floats, at_root: Floats) -> tuple[Floats, Floats, float]:
-        """The same for all parameters, with the pooled histories and the priors' penalty."""
-        flat = now.flat()
-        step, pooled = np.empty((3, len(flat))), np.empty((2, *now.changes.shape))
-        step[0], sums = flat, np.empty((3, len(now.typical)))
-        return step, pooled, kernels.improve_all(self._prior, seen, at_root, pooled, sums, step)
+        """The same for all parameters, with the pooled histories and the whole penalty."""
+        flat, (edges, count) = now.flat(), now.changes.shape
+        step, pooled = np.empty((3, len(flat))), np.empty((2, edges, count))
+        step[0], new, events = flat, now.like(step[1]), now.like(step[2])
+        outputs = pooled, new, events, np.empty(edges), np.zeros((3, count))
+        return step, pooled, kernels.improve_all(self._prior, now, seen, at_root, *outputs)
 
     def reweighed(self, now: Parameters, histories: Floats) -> "Process":
         """With the concentration that the edges' own histories show.

@@ -1,13 +1,14 @@
 """The priors' density and the maximisation step of EM, for the hierarchy in `process`.
 
 `prior` is the model, the shape of the deviations' prior, and the shape of every other prior.
-`seen` is the histories that `transitions` expects; `pooled` gets their sums over the classes.
+`seen` is the histories that `transitions` expects, and `pooled` gets their sums over the classes.
+Each step is from the parameters `now` to the `new` ones, and gives the `events` behind each.
 """
 
 import math
 from typing import Any
 
-from phylodsl.core.kernels import fast_kernel, inner
+from phylodsl.core.kernels import kernel, inner
 
 Array = Any
 Prior = tuple[int, float, float]
@@ -39,24 +40,31 @@ def _bounded(rate: float) -> float:
 @inner
 def _edge(prior: Prior, changes: Array, typical: Array) -> tuple[float, float]:
     """An edge's likeliest length, and its strain: 1 where the deviations' prior starts to yield."""
-    (model, tight, shape), count = prior, len(typical)
-    total, product, logs = 0.0, 1.0, 0.0
+    (model, tight, shape), count, total = prior, len(typical), 0.0
     for change in range(count):
-        ratio = changes[change] / typical[change]
-        total, product = total + ratio, product * ratio
-        if change % 16 == 15:  # Logarithms are slow, and the product of 16 ratios cannot overflow.
-            product, logs = 1.0, logs + math.log(product)
+        total += changes[change] / typical[change]
     if model != GENERAL:
         return total / count, 0.0
     length = _centre(tight * total, tight * count, shape, 1.0)
-    density = logs + math.log(product) - count * math.log(length) - total / length + count
-    return length, -tight * density / (_TAIL * (count - 1))
+    density, product = count - total / length, 1.0
+    for change in range(count):
+        product *= changes[change] / (typical[change] * length)
+        if not 1e-200 < product < 1e200:  # Logarithms are slow, so few are taken.
+            density, product = density + math.log(product), 1.0
+    return length, -tight * (density + math.log(product)) / (_TAIL * (count - 1))
 
 
 @inner
-def _penalty(prior: Prior, changes: Array, typical: Array) -> tuple[float, float]:
-    length, strain = _edge(prior, changes, typical)
-    return length, prior[2] * _gamma(length) - _TAIL * (len(typical) - 1) * math.log1p(strain)
+def _penalty(prior: Prior, length: float, strain: float, count: int) -> float:
+    return prior[2] * _gamma(length) - _TAIL * (count - 1) * math.log(1 + strain)
+
+
+@kernel
+def measure_edges(prior: Prior, changes: Array, typical: Array, measures: Array) -> None:
+    """Each edge's likeliest length, and the log density of its priors."""
+    for edge in range(len(changes)):
+        length, strain = _edge(prior, changes[edge], typical)
+        measures[0, edge], measures[1, edge] = length, _penalty(prior, length, strain, len(typical))
 
 
 @inner
@@ -71,101 +79,113 @@ def _pool(seen: Array, rates: Array, pooled: Array) -> None:
 
 
 @inner
-def _improve(prior: Prior, own: Array, typical: Array, jumps: Array, exposure: Array) -> None:
-    """Rescale an edge, then set its deviations: one or the other alone converges slowly."""
-    (model, tight, shape), (length, strain) = prior, _edge(prior, own, typical)
-    events = chances = shape
-    for change in range(len(own)):
-        events, chances = events + jumps[change], chances + exposure[change] * own[change] / length
-    tight /= 1 + strain
-    for change in range(len(own)):
-        rate = typical[change] * events / chances
-        if model == GENERAL:
-            rate = (jumps[change] + tight) / (exposure[change] + tight / rate)
-        own[change] = _bounded(rate)
-
-
-@fast_kernel
-def measure_edges(prior: Prior, changes: Array, typical: Array, measures: Array) -> None:
-    """Each edge's likeliest length, and the log density of its priors."""
-    for edge in range(len(changes)):
-        measures[0, edge], measures[1, edge] = _penalty(prior, changes[edge], typical)
-
-
-@fast_kernel
-def improve_edges(
-    prior: Prior, typical: Array, rates: Array, seen: Array, pooled: Array, step: Array
+def _edges(
+    prior: Prior, now: Any, pooled: Array, new: Any, events: Array, penalties: Array
 ) -> None:
-    """From the edges in `step[0]`, their updates and their events, with all else held."""
-    _pool(seen, rates, pooled)
-    for edge in range(step.shape[1]):
-        for change in range(len(typical)):
-            step[1, edge, change] = step[0, edge, change]
-            step[2, edge, change] = pooled[0, edge, change] + prior[2]
-        _improve(prior, step[1, edge], typical, pooled[0, edge], pooled[1, edge])
+    """Rescale each edge, then set its deviations: one or the other alone converges slowly."""
+    model, tight, shape = prior
+    for edge in range(len(penalties)):
+        own, jumps, exposure = now.changes[edge], pooled[0, edge], pooled[1, edge]
+        length, strain = _edge(prior, own, now.typical)
+        penalties[edge] = _penalty(prior, length, strain, len(own))
+        count = chances = 0.0
+        for change in range(len(own)):
+            count += jumps[change]
+            chances += exposure[change] * own[change] * new.typical[change] / now.typical[change]
+        length, hold = (count + shape) / (chances / length + shape), tight / (1 + strain)
+        for change in range(len(own)):
+            rate = new.typical[change] * length
+            if model == GENERAL:
+                rate *= (jumps[change] + hold) / (exposure[change] * rate + hold)
+            new.changes[edge, change], events[edge, change] = _bounded(rate), jumps[change] + shape
 
 
-@fast_kernel
+@kernel
+def improve_edges(
+    prior: Prior, now: Any, seen: Array, pooled: Array, new: Any, events: Array, penalties: Array
+) -> None:
+    """A step for the edges alone, with each one's penalty as it was."""
+    _pool(seen, now.rates, pooled)
+    _edges(prior, now, pooled, new, events, penalties)
+
+
+@kernel
 def improve_all(
-    prior: Prior, seen: Array, at_root: Array, pooled: Array, sums: Array, step: Array
+    prior: Prior,
+    now: Any,
+    seen: Array,
+    at_root: Array,
+    pooled: Array,
+    new: Any,
+    events: Any,
+    penalties: Array,
+    sums: Array,
 ) -> float:
-    """The same for all the parameters, in rows as `Parameters.flat` has them. Returns the penalty.
+    """A step for all the parameters. Returns the whole penalty as it was.
 
-    `at_root` is the derivative by each state's chance at the root, and `sums` is scratch.
+    `at_root` is the derivative by each state's chance at the root, and `sums` starts as zeros.
     """
-    (model, tight, shape), (_, edges, classes, count) = prior, seen.shape
-    wide, states = edges * count, len(at_root)
-    now, new, events = step[0], step[1], step[2]
-    typical, new_typical = now[wide : wide + count], new[wide : wide + count]
-    rates, new_rates = now[wide + count + states :], new[wide + count + states :]
-    penalty = mean = 0.0
-    for rate in range(classes):
-        jumps = chances = 0.0
-        for edge in range(edges):
-            for change in range(count):
-                jumps += seen[0, edge, rate, change]
-                chances += seen[1, edge, rate, change] * now[edge * count + change]
-        new_rates[rate], events[rate - classes] = (jumps + shape) / (chances + shape), jumps + 1
-        penalty, mean = penalty + shape * _gamma(rates[rate]), mean + new_rates[rate] / classes
-    for rate in range(classes):
-        new_rates[rate] /= mean
-    _pool(seen, new_rates, pooled)
-    for change in range(count):
-        jumps, chances = shape, shape / _VAGUE_RATE
-        for edge in range(edges):
-            jumps += pooled[0, edge, change]
-            chances += pooled[1, edge, change] * now[edge * count + change] / typical[change]
-        sums[0, change], sums[1, change], sums[2, change] = jumps, chances, 0.0
-        penalty, events[wide + change] = penalty + shape * _gamma(typical[change] / _VAGUE_RATE), 1
-    root, new_root = now[wide + count : -classes], new[wide + count : -classes]
-    for state in range(states):
-        new_root[state] = at_root[state] * root[state] + shape
-        events[wide + count + state] = at_root[state] * root[state] + 1
-        penalty += shape * math.log(root[state])
-    _tree_wide(model, sums[0], sums[1], root, new_typical, new_root)
-    lengths = tightness = 0.0
-    for edge in range(edges):
-        at = edge * count
-        own = new[at : at + count]
-        penalty += _penalty(prior, now[at : at + count], typical)[1]
-        for change in range(count):
-            own[change] = now[at + change] / typical[change] * new_typical[change]
-            events[at + change] = pooled[0, edge, change] + shape
-        _improve(prior, own, new_typical, pooled[0, edge], pooled[1, edge])
-        length, strain = _edge(prior, own, new_typical)
-        lengths, tightness = lengths + length, tightness + tight / (1 + strain)
-        for change in range(count):
-            sums[2, change] += own[change] * tight / (1 + strain) / length
-    # The tree-wide rates that the edges' own suggest: their proportions, then their scale.
+    shape, penalty = prior[2], 0.0
+    _classes(shape, now.changes, seen, new.rates, events.rates)
+    _pool(seen, new.rates, pooled)
+    for edge in range(len(penalties)):
+        for change in range(len(now.typical)):
+            sums[0, change] += pooled[0, edge, change]
+            sums[1, change] += pooled[1, edge, change] * now.changes[edge, change]
+    for change in range(len(now.typical)):
+        sums[0, change], events.typical[change] = sums[0, change] + shape, 1
+        sums[1, change] = sums[1, change] / now.typical[change] + shape / _VAGUE_RATE
+        penalty += shape * _gamma(now.typical[change] / _VAGUE_RATE)
+    for state in range(len(at_root)):
+        count = at_root[state] * now.root[state]
+        new.root[state], events.root[state] = count + shape, count + 1
+        penalty += shape * math.log(now.root[state])
+    _tree_wide(prior[0], sums[0], sums[1], now.root, new.typical, new.root)
+    _edges(prior, now, pooled, new, events.changes, penalties)
+    _recentre(prior, new.changes, new.typical, sums[2])
+    for rate in range(len(now.rates)):
+        penalty += shape * _gamma(now.rates[rate])
+    return penalty + _sum(penalties)
+
+
+@inner
+def _sum(values: Array) -> float:
     total = 0.0
-    for change in range(count):
-        if model == GENERAL:
-            new_typical[change] = _centre(sums[2, change], tightness, shape, _VAGUE_RATE)
-        total += new_typical[change]
-    scale = _centre(shape * lengths, shape * (edges - count + 1), shape, _VAGUE_RATE / total)
-    for change in range(count):
-        new_typical[change] = _bounded(new_typical[change] * scale)
-    return penalty
+    for index in range(len(values)):
+        total += values[index]
+    return total
+
+
+@inner
+def _classes(shape: float, changes: Array, seen: Array, rates: Array, events: Array) -> None:
+    for rate in range(len(rates)):
+        jumps = chances = 0.0
+        for edge in range(len(changes)):
+            for change in range(changes.shape[1]):
+                jumps += seen[0, edge, rate, change]
+                chances += seen[1, edge, rate, change] * changes[edge, change]
+        rates[rate], events[rate] = (jumps + shape) / (chances + shape), jumps + 1
+    mean = _sum(rates) / len(rates)
+    for rate in range(len(rates)):
+        rates[rate] /= mean
+
+
+@inner
+def _recentre(prior: Prior, changes: Array, typical: Array, sums: Array) -> None:
+    """The tree-wide rates that the edges' own suggest: their proportions, then their scale."""
+    (model, tight, shape), lengths, holds = prior, 0.0, 0.0
+    for edge in range(len(changes)):
+        length, strain = _edge(prior, changes[edge], typical)
+        hold = tight / (1 + strain)
+        lengths, holds = lengths + length, holds + hold
+        for change in range(len(typical)):
+            sums[change] += changes[edge, change] * (hold / length)
+    for change in range(len(typical) if model == GENERAL else 0):
+        typical[change] = _centre(sums[change], holds, shape, _VAGUE_RATE)
+    count = shape * (len(changes) - len(typical) + 1)
+    scale = _centre(shape * lengths, count, shape, _VAGUE_RATE / _sum(typical))
+    for change in range(len(typical)):
+        typical[change] = _bounded(typical[change] * scale)
 
 
 @inner
@@ -173,11 +193,7 @@ def _tree_wide(
     model: int, jumps: Array, exposure: Array, root: Array, typical: Array, counts: Array
 ) -> None:
     """The tree-wide rates and the root, from its `counts`, with each length and deviation held."""
-    others, sites, all_jumps, all_exposure, total = len(root) - 1, 0.0, 0.0, 0.0, 0.0
-    for state in range(len(root)):
-        sites += counts[state]
-    for change in range(len(typical)):
-        all_jumps, all_exposure = all_jumps + jumps[change], all_exposure + exposure[change]
+    others, sites, common, total = len(root) - 1, _sum(counts), _sum(jumps) / _sum(exposure), 0.0
     for j in range(len(root)):
         chances = sites
         for other in range(others):
@@ -185,7 +201,7 @@ def _tree_wide(
             forth, back = i * others + j - (j > i), j * others + other
             typical[forth] = jumps[forth] / exposure[forth]
             if model == SYMMETRIC:
-                typical[forth] = all_jumps / all_exposure
+                typical[forth] = common
             elif model == STATIONARY:
                 # A reversible rate is a symmetric exchange times the frequency that it reaches.
                 weighted = exposure[forth] * root[j] + exposure[back] * root[i]

@@ -33,7 +33,7 @@ _NEAR, _FAR = Range(8, 2, 2.5), Range(MOST_STEPS, 6, 6.0)
 _SMALL_TREE, _CLOSE_CALL = 8, 3.0
 _LONG_EDGE = 3.0  # Times the mean length.
 # How many standard errors a move may lose and still be fitted, or be looked at on more sites.
-_FIT_INTERCHANGE, _FIT_WALK, _RECHECK = 1.5, 1.0, 3.0
+_FIT_INTERCHANGE, _FIT_WALK, _RECHECK = 2.5, 1.0, 3.0
 
 
 class Search:
@@ -118,8 +118,8 @@ class Search:
         walks, gains = np.concatenate(steps), np.concatenate(merits)
         self.visits = np.concatenate([self.visits, walks[:, [SUBTREE, BEYOND]]])
         walks, gains = walks[gains > -np.inf], gains[gains > -np.inf]
-        walks = walks[np.argsort(-gains, kind="stable")]
-        best: Ints = walks[np.unique(walks[:, SUBTREE], return_index=True)[1]]
+        walks = walks[np.lexsort((-gains, walks[:, SUBTREE]))]
+        best: Ints = walks[np.diff(walks[:, SUBTREE], prepend=NONE) > 0]
         return best
 
     def _in_errors(self, gains: Floats, variances: Floats) -> Floats:

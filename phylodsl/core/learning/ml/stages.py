@@ -1,7 +1,9 @@
 """The order of the work: a start, a sample of the sites, all of them, and rate classes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from phylodsl.core.learning.ml.starts import (
     state_frequencies,
 )
 from phylodsl.core.learning.ml.topology import Topology
+from phylodsl.core.parallel import parallel_map
 from phylodsl.core.tree import Tree
 
 _FIRST_SAMPLE, _GROWTH = 2048, 32
@@ -29,36 +32,48 @@ _FINE, _MOST_STEPS = 1e-5, 2000
 
 def searched(problem: Problem, polish: bool = True) -> State:
     """The best tree found, rooted near its middle, with its parameters."""
-    topology = first_topology(problem)
-    return _learned(problem, topology, topology.leaves > 3, polish)
+    # Part of the start is serial, so with many columns another thread lays them out meanwhile.
+    spread = parallel_map if len(problem.used) >= 4 * _FIRST_SAMPLE else map
+    tasks: list[Callable[[Problem], Any]] = [first_topology, _samples]
+    topology, samples = spread(lambda task: task(problem), tasks)
+    return _learned(problem, samples, topology, topology.leaves > 3, polish)
 
 
 def on_tree(problem: Problem, tree: Tree) -> tuple[State, Ints]:
     """The parameters for this tree and root, and the topology's number for each of its nodes."""
     topology, numbers = numbered(problem, tree)
-    return _learned(problem, topology, moving=False, polish=True), numbers
+    return _learned(problem, _samples(problem), topology, moving=False, polish=True), numbers
 
 
-def _learned(problem: Problem, topology: Topology, moving: bool, polish: bool) -> State:
+def _learned(
+    problem: Problem, samples: list[Patterns], topology: Topology, moving: bool, polish: bool
+) -> State:
     """An edge that flips the state is most often a poor local optimum, so it must prove itself."""
     general = problem.model == "general"
     process = Process(len(problem.data.states), problem.model, problem.shrunk, single_jump=general)
-    state = _in_stages(problem, topology, process, moving, polish)
+    learn = partial(_in_stages, problem, samples, topology, moving=moving, polish=polish)
+    state = learn(process)
     flips = int((np.einsum("eii->e", state.matrices()[:, 0]) < 0.99).sum())
     if not flips:
         return state
-    steady = _in_stages(problem, topology, replace(process, single_jump=False), moving, polish)
+    steady = learn(replace(process, single_jump=False))
     price = (flips + 1) * np.log(8 + problem.weights.sum())
     return state if state.objective > steady.objective + price else steady
 
 
 def _in_stages(
-    problem: Problem, topology: Topology, process: Process, moving: bool, polish: bool
+    problem: Problem,
+    samples: list[Patterns],
+    topology: Topology,
+    process: Process,
+    moving: bool,
+    polish: bool,
 ) -> State:
     search = Search(topology.nodes, problem.typical_weight) if moving else None
     frequencies = state_frequencies(problem)
     state = State(topology, process, process.start(frequencies, np.ones(topology.nodes)))
-    for stage, (machine, whole) in enumerate(_machines(problem, topology.nodes)):
+    for stage, patterns in enumerate(samples):
+        machine, whole = Machine(patterns, topology.nodes), patterns is samples[-1]
         least = LEAST_GAIN if whole else SURE_GAIN
         fresh, state = state, loosely(machine, state)
         distorted = moving and not stage and machine.columns > 1.1 * machine.sites
@@ -79,14 +94,12 @@ def _in_stages(
     return replace(state, converged=state.converged and (search is None or search.finished))
 
 
-def _machines(problem: Problem, nodes: int) -> Iterator[tuple[Machine, bool]]:
+def _samples(problem: Problem) -> list[Patterns]:
     """Ever larger samples of the columns, each far smaller than the whole, and then the whole."""
-    size = _FIRST_SAMPLE
+    problems, size = [], _FIRST_SAMPLE
     while 4 * size <= len(problem.used):
-        yield Machine(_patterns(problem.sample(size)), nodes), False
+        problems.append(problem.sample(size))
         size *= _GROWTH
-    yield Machine(_patterns(problem), nodes), True
-
-
-def _patterns(problem: Problem) -> Patterns:
-    return patterns_of(problem.data, problem.rows, problem.weights, problem.unobserved)
+    return [
+        patterns_of(p.data, problem.rows, p.weights, p.unobserved) for p in (*problems, problem)
+    ]

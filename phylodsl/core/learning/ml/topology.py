@@ -72,15 +72,19 @@ def topology_of(tree: Tree, rows: Sequence[int]) -> tuple[Topology, Ints]:
     numbers = np.empty(tree.nodes, np.int64)
     numbers[tree.leaves] = rows
     numbers[tree.degrees > 0] = np.arange(len(rows), tree.nodes)
-    number, children = numbers.tolist(), [[NONE, NONE]] * tree.nodes
-    for node, below in enumerate(tree.children):
-        group = [number[child] for child in below]
+    below = numbers[1 + np.argsort(tree.parents[1:], kind="stable")]
+    starts, children = np.cumsum(tree.degrees) - tree.degrees, np.full((tree.nodes, 2), NONE)
+    for side in range(2):
+        children[numbers[tree.degrees > side], side] = below[starts[tree.degrees > side] + side]
+    joints: list[int] = []
+    for node in np.flatnonzero(tree.degrees > 2):
+        group = below[starts[node] :][: tree.degrees[node]].tolist()
         while len(group) > 2:
             # Pairing children that stand far apart keeps every partial product of ratios typical
             # of the whole, so that single precision holds it.
-            half = len(group) // 2
-            joints = range(len(children), len(children) + half)
-            children += [[group[i], group[half + i]] for i in range(half)]
-            group = [*group[2 * half :], *joints]
-        children[number[node]] = [*group, NONE, NONE][:2]
-    return Topology(np.array(children), len(rows), len(children) - tree.nodes), numbers
+            half, first = len(group) // 2, tree.nodes + len(joints) // 2
+            joints += [group[i + side] for i in range(half) for side in (0, half)]
+            group = [*group[2 * half :], *range(first, first + half)]
+        children[numbers[node]] = group
+    children = np.append(children, np.array(joints, np.int64)).reshape(-1, 2)
+    return Topology(children, len(rows), len(joints) // 2), numbers
