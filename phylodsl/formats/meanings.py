@@ -10,7 +10,9 @@ from phylodsl.core.characters import Characters
 from phylodsl.core.notes import note
 
 _FEWEST = 3
-_SUFFIX = r"(?m)[-_:. ]+(?:(?:cognate|cog|lexeme|loan|u)?[-_ ]?\d+|ascertainment|group|[A-Z]{1,2})$"
+_SUFFIX = (
+    r"(?m)[-_:. ]{1,9}(?:(?:cognate|cog|lexeme|loan|u)?[-_ ]?\d+|ascertainment|group|[A-Z]{1,2})$"
+)
 
 
 def with_meanings(data: Characters, file: str) -> Characters:

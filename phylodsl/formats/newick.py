@@ -43,6 +43,9 @@ def read_trees(source: Source) -> Iterator[Tree]:
         start = 0
     elif title := text[:start].strip():
         note(f"{source.name}: skipped the text above the tree: {title.splitlines()[0][:60]}")
+    if "." not in source.head and (comma := re.search(r":\d+,\d+[,)]", source.head)):
+        message = f"{comma[0][1:-1]} looks like a length with a decimal comma"
+        raise source.error_at(comma.start(), message, "write a point, or a space after the comma")
     for parsed in parse_within(source, text[start:], start):
         yield build(parsed)
 
@@ -53,9 +56,8 @@ def parse_within(source: Source, text: str, at: int) -> Iterator[Parsed]:
         yield from parse_all(text)
     except NewickError as error:
         near = " ".join(text[max(error.offset - 20, 0) : error.offset + 20].split())
-        raise source.error_at(
-            at + error.offset, f"{error.message}, near: {near}", error.hint
-        ) from None
+        message = f"{error.message}, near: {near}"
+        raise source.error_at(at + error.offset, message, error.hint) from None
 
 
 def build(parsed: Parsed, name: str | None = None, taxa: Mapping[str, str] | None = None) -> Tree:

@@ -1,6 +1,7 @@
 """Gzipped and zipped files. Their libraries are slow to import, and most files need neither."""
 
 import gzip
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,7 +12,8 @@ from phylodsl.core.errors import PhyloError
 
 
 @contextmanager
-def unpacked(file: IO[bytes], is_gzip: bool) -> Iterator[IO[bytes]]:
+def unpacked(contents: bytes) -> Iterator[IO[bytes]]:
+    file, is_gzip = io.BytesIO(contents), contents.startswith(b"\x1f\x8b")
     try:
         yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_gzip else _only_member(file)
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile):

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import IO
 
 from charset_normalizer import from_bytes
 
@@ -22,23 +21,14 @@ class Source:
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, path.name
-        with self._opened() as stream:
-            self.start = stream.read(64)
+        self.contents = self._read()
+        """Unpacked. They give way to `text`, so that a large file is held once."""
+        self.start = self.contents[:64]
         self._counted = 0, 1
 
     @property
     def is_workbook(self) -> bool:
         return self.start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
-
-    def read(self) -> bytes:
-        """All of the file, unpacked."""
-        with self._opened() as stream:
-            if isinstance(stream, io.FileIO):
-                self.check_size(stream.seek(0, io.SEEK_END))
-            else:
-                self.check_size(stream.seek(MOST_BYTES + 1))  # This unpacks, and keeps nothing.
-            stream.seek(0)
-            return stream.read()
 
     @cached_property
     def text(self) -> str:
@@ -46,14 +36,21 @@ class Source:
         # With no chunk to judge, the library takes the first encoding that fits. Its test for
         # odd-looking text would fail both alignments and phonetic forms.
         match = from_bytes(
-            self.read(), cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
+            self.contents,
+            cp_isolation=_ENCODINGS,
+            steps=1,
+            chunk_size=0,
+            preemptive_behaviour=False,
         ).best()
+        self.contents = b""
         if match is None:
             message = "this is not text in UTF-8, UTF-16 or Windows-1252"
             raise self.error(None, message, "save it as UTF-8")
         if match.encoding == "cp1252":
             note(f"{self.name} is not UTF-8, so it was read as Windows-1252; check its accents")
-        return io.IncrementalNewlineDecoder(None, translate=True).decode(str(match), final=True)
+        text = str(match)
+        del match  # It holds the bytes.
+        return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
     @cached_property
     def head(self) -> str:
@@ -101,23 +98,22 @@ class Source:
         if size > MOST_BYTES:
             raise self.error(None, f"a file may hold at most {MOST_BYTES >> 30} GiB, unpacked")
 
-    @contextmanager
-    def _opened(self) -> Iterator[IO[bytes]]:
+    def _read(self) -> bytes:
         try:
             if not self.path.is_file():
                 raise self._absent()
-            with io.FileIO(self.path) as file:
-                is_gzip = file.read(2) == b"\x1f\x8b"
-                file.seek(0)
-                if is_gzip or self.name.endswith(".zip"):
-                    from phylodsl.formats.packed import unpacked
-
-                    with self.placed(), unpacked(file, is_gzip) as stream:
-                        yield stream
-                else:
-                    yield file
+            self.check_size(self.path.stat().st_size)
+            contents = self.path.read_bytes()
         except OSError as error:
             raise self.error(None, f"cannot be read: {cause(error)}") from None
+        if not contents.startswith(b"\x1f\x8b") and self.path.suffix.lower() != ".zip":
+            return contents
+        from phylodsl.formats.packed import unpacked
+
+        with self.placed(), unpacked(contents) as stream:
+            self.check_size(stream.seek(MOST_BYTES + 1))  # This unpacks, but keeps nothing.
+            stream.seek(0)
+            return stream.read()
 
     def _absent(self) -> PhyloError:
         if self.path.exists():

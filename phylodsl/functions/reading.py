@@ -62,7 +62,8 @@ def read_characters(
     - `matrix`: which matrix of a NEXUS file or sheet of a workbook, by number or title; else the
       first.
     - `kind`: what the states are. "shared" states mean the same in every column; "classes", such
-      as cognate classes, mean nothing from one column to the next.
+      as cognate classes, mean nothing from one column to the next. "binary" reads a table of
+      counts, such as copies of genes, as absent and present.
     - `assumptions`: false ignores the weights and ordered characters that the file declares.
 
     For tables:

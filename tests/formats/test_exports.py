@@ -195,6 +195,11 @@ def test_repeated_cells_are_written_as_others_are():
     assert encode(table, ".csv") == b"x,y,z\n0.5,1.0,false\n'=a,,false\n'=a,2.5,true\n,3.0,true\n"
 
 
+def test_a_long_table_is_written_whole():
+    written = encode(Table({"n": np.arange(300_000)}), ".tsv")
+    assert written.decode().split() == ["n", *map(str, range(300_000))]
+
+
 def test_the_usual_endings_mean_the_same():
     tree, data = read_tree(MODEL), example("dna")
     assert {encode(tree, ending) for ending in (".tre", ".Newick")} == {encode(tree, ".nwk")}

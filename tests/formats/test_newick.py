@@ -137,6 +137,11 @@ def test_what_check_and_a_cached_study_import_loads_no_numpy():
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 
+def test_decimal_commas_make_no_leaves(saved, refusal):
+    assert "0,5 looks like a length with a decimal comma" in refusal("(a:0,5,b:1,2);", read_tree)
+    assert read_tree(saved("(1:2,3:1,4:5);")).taxa == ("1", "3", "4")
+
+
 def test_simmap_lengths_are_summed(saved):
     tree = read_tree(saved("((a:{wet,0.25:dry_land,0.5},b:{wet,1}):{wet,2},c:{wet,3});"))
     assert tree.lengths[1:].tolist() == [2, 0.75, 1, 3]

@@ -30,6 +30,7 @@ class Letters(NamedTuple):
 
 
 def delimited_rows(source: Source) -> Iterator[Row | Letters]:
+    """This uses the source up."""
     csv.field_size_limit(2**31 - 1)
     text, delimiter = source.text, _delimiter(source)
     at, line, size = 0, 1, 0

@@ -20,7 +20,7 @@ from phylodsl.formats.text import Source
 
 
 def workbook_rows(source: Source, chosen: int | str | None) -> Iterator[tuple[int, list[str]]]:
-    contents = io.BytesIO(source.read())
+    contents = io.BytesIO(source.contents)
     try:
         if source.start.startswith(b"PK"):
             source.check_size(sum(part.file_size for part in zipfile.ZipFile(contents).infolist()))

@@ -5,7 +5,6 @@ import io
 import json
 import math
 from collections.abc import Iterable
-from itertools import chain
 from operator import eq
 from typing import Any
 
@@ -16,8 +15,12 @@ from phylodsl.formats.tables.guards import guarded
 
 
 def write_table(table: Table, ending: str) -> bytes:
-    rows = zip(*map(_column, table.columns.values()), strict=True)
-    return delimited(chain([map(guarded, table.columns)], rows), ending)
+    # A block at a time, so that a long table is never all Python objects.
+    step = 2**18 // max(len(table.columns), 1) + 1
+    blocks = (table.take(slice(start, start + step)) for start in range(0, len(table), step))
+    rows = (zip(*map(_column, block.columns.values()), strict=True) for block in blocks)
+    header = delimited([map(guarded, table.columns)], ending)
+    return b"".join([header, *(delimited(each, ending) for each in rows)])
 
 
 def delimited(rows: Iterable[Iterable[str]], ending: str) -> bytes:
