@@ -1,4 +1,4 @@
-"""Every function through the command line, which also checks the study and records the run"""
+"""Every function through the command line, with start-up, reading and writing"""
 
 import sys
 from string import Template
@@ -6,10 +6,10 @@ from string import Template
 import numpy as np
 
 import phylodsl as p
-from benchmarks.harness import PHYLODSL, Row, fastest
+from benchmarks.harness import PHYLODSL, Row, process
 
 SMALL = {"leaves": 30, "trees": 10, "taxa": 20, "sites": 200, "few": 50}
-LARGE = {"leaves": 10_000, "trees": 200, "taxa": 500, "sites": 10_000, "few": 500}
+LARGE = {"leaves": 20_000, "trees": 100, "taxa": 1000, "sites": 10_000, "few": 500}
 
 # What a $name in a call stands for, and how the table describes it.
 INPUTS = {
@@ -25,8 +25,8 @@ INPUTS = {
     "dna": ('read_characters("dna.fasta")', "{taxa:,} × {sites:,}, DNA, caterpillar"),
     "many": ('read_characters("many.nex")', "{taxa:,} × {few:,}, 20 states"),
     "labelling": ('read_labelling("labelling.json")', "a labelling of {taxa:,} × {few:,}"),
-    "table": ('edge_weights(read_met("deep.json"))', "the edges of {leaves:,} leaves"),
-    "list": ('edge_weights(read_met("deep.json"))["e0"]', "the edges of {leaves:,} leaves"),
+    "table": ('edge_weights(read_met("deep.json"))', "a row an edge, {leaves:,} leaves"),
+    "list": ('edge_weights(read_met("deep.json"))["e0"]', "a number an edge, {leaves:,} leaves"),
     "means": ("{means}", "2 × {leaves:,} numbers"),
     "bits": ('"{bits}"', "{leaves:,} bits"),
     "leaves": ("{leaves}", "{leaves:,} leaves"),
@@ -168,15 +168,20 @@ def script(name, inputs):
     return f'export {call} to "{name}{ending}"\n'
 
 
-def both_ways(name, folder, inputs, repeats):
+def twice(command, folder):
+    """The better of two runs, however slow, since the first may compile."""
+    return min((process(command, folder) for _ in range(2)), key=lambda run: run.seconds)
+
+
+def both_ways(name, folder, inputs):
     """The run of a study, and of a program that must write the same bytes."""
     call, ending = CASES[name]
     call = Template(call).substitute(inputs)
     names = ", ".join(each for each in CASES if f"{each}(" in call)
     (folder / "study.phy").write_text(script(name, inputs))
     (folder / "program.py").write_text(PROGRAM.format(names=names, call=call, ending=ending))
-    ours = fastest([PHYLODSL, "run", "study.phy", "--no-cache", "--jobs", 1], folder, repeats)
-    theirs = fastest([sys.executable, "program.py"], folder, repeats)
+    ours = twice([PHYLODSL, "run", "study.phy", "--no-cache", "--jobs", 1], folder)
+    theirs = twice([sys.executable, "program.py"], folder)
     if (folder / f"{name}{ending}").read_bytes() != (folder / f"api{ending}").read_bytes():
         raise RuntimeError(f"{name} gives one result in a study and another in Python")
     return ours, theirs
@@ -186,9 +191,8 @@ def rows(folder):
     (small := folder / "small").mkdir()
     inputs = write_inputs(small, **SMALL), write_inputs(folder, **LARGE)
     for name, (call, ending) in sorted(CASES.items()):
-        # The small runs come first and twice, so that no time includes compiling.
-        start = both_ways(name, small, inputs[0], 2)
-        ours, theirs = both_ways(name, folder, inputs[1], 1)
+        start = both_ways(name, small, inputs[0])
+        ours, theirs = both_ways(name, folder, inputs[1])
         keys = Template(call).get_identifiers()
         used = [about for key, (text, about) in INPUTS.items() if key in keys or text == call]
         yield Row(
