@@ -285,14 +285,17 @@ def test_compare_refuses_fits_that_do_not_compare():
         compare([fit], take(data, columns=np.arange(3)))
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_heavy_weights_do_not_narrow_the_search(seed, monkeypatch):
-    _, data = simulated(30, 60, seed=seed)
+def test_heavy_weights_do_not_narrow_the_search(monkeypatch):
+    """Single searches on so few columns end at different optima, so the mean is compared."""
     start = phylodsl.random_tree(30, seed=9)
     monkeypatch.setattr(starts, "starting_tree", lambda _: start)
-    heavy = replace(data, columns=Columns(weights=np.full(60, 1e4)))
-    plain, weighted = (learn(each, model="symmetric", rates=1) for each in (data, heavy))
-    assert weighted.log_likelihood / 1e4 == pytest.approx(plain.log_likelihood, abs=10)
+    losses = []
+    for seed in range(12):
+        _, data = simulated(30, 60, seed=seed)
+        heavy = replace(data, columns=Columns(weights=np.full(60, 1e4)))
+        plain, weighted = (learn(each, model="symmetric", rates=1) for each in (data, heavy))
+        losses.append(plain.log_likelihood - weighted.log_likelihood / 1e4)
+    assert np.mean(losses) < 4
 
 
 @pytest.mark.parametrize("sites", [31, 640, 641, 3583, 3585])

@@ -8,13 +8,16 @@ from scipy.linalg import expm, expm_frechet
 
 import phylodsl
 from phylodsl.core.characters import StateSet
-from phylodsl.core.learning.ml import fitting, judging, moves, programs
-from phylodsl.core.learning.ml.machine import Machine
-from phylodsl.core.learning.ml.patterns import patterns_of
-from phylodsl.core.learning.ml.process import Process
-from phylodsl.core.learning.ml.topology import topology_of
-from phylodsl.core.learning.ml.transitions import Transitions, ends
-from phylodsl.core.learning.ml.tree_kernels import SUBTREE, VARIED
+from phylodsl.core.learning.ml import judging
+from phylodsl.core.learning.ml.em import fitting
+from phylodsl.core.learning.ml.em.process import Process
+from phylodsl.core.learning.ml.em.transitions import Transitions, ends
+from phylodsl.core.learning.ml.machine import programs
+from phylodsl.core.learning.ml.machine.patterns import patterns_of
+from phylodsl.core.learning.ml.machine.running import Machine
+from phylodsl.core.learning.ml.tree import moves
+from phylodsl.core.learning.ml.tree.move_kernels import SUBTREE, VARIED
+from phylodsl.core.learning.ml.tree.topology import topology_of
 from phylodsl.core.met.model import Met
 from phylodsl.core.met.unobserved import set_aside
 from tests.shared import awkward_tree, star

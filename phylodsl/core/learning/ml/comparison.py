@@ -8,9 +8,9 @@ import numpy as np
 
 from phylodsl.core.characters import Characters
 from phylodsl.core.errors import PhyloError, plural
+from phylodsl.core.learning.ml.em.process import Model
 from phylodsl.core.learning.ml.learner import fitted_model
 from phylodsl.core.learning.ml.problem import Problem, column_weights
-from phylodsl.core.learning.ml.process import Model
 from phylodsl.core.met.likelihood import log_likelihood, site_log_likelihoods
 from phylodsl.core.met.matching import as_modelled
 from phylodsl.core.met.model import Met

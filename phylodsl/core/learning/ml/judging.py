@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.learning.ml import programs
-from phylodsl.core.learning.ml.acceleration import Accelerator
-from phylodsl.core.learning.ml.fitting import State
-from phylodsl.core.learning.ml.machine import Machine, Outcome, Store
-from phylodsl.core.learning.ml.process import bounded
-from phylodsl.core.learning.ml.tree_kernels import VARIED, guess_edges
+from phylodsl.core.learning.ml.em.acceleration import Accelerator
+from phylodsl.core.learning.ml.em.fitting import State
+from phylodsl.core.learning.ml.em.process import bounded
+from phylodsl.core.learning.ml.machine import programs
+from phylodsl.core.learning.ml.machine.running import Machine, Outcome, Store
+from phylodsl.core.learning.ml.tree.move_kernels import VARIED, guess_edges
 
 LEAST_GAIN = 0.02
 _MOST_TURNS = 12

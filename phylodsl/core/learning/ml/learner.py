@@ -11,7 +11,7 @@ import numpy as np
 from phylodsl.core import rooting
 from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.learning.ml.fitting import State, free_parameters
+from phylodsl.core.learning.ml.em.fitting import State, free_parameters
 from phylodsl.core.learning.ml.problem import Problem, warn_of_empty_rows
 from phylodsl.core.learning.ml.stages import on_tree, searched
 from phylodsl.core.met.likelihood import log_likelihood

@@ -9,7 +9,7 @@ import numpy as np
 from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.characters import Characters, Columns
 from phylodsl.core.errors import PhyloError, listing, plural
-from phylodsl.core.learning.ml.process import Model
+from phylodsl.core.learning.ml.em.process import Model
 from phylodsl.core.met import unobserved as conditions
 from phylodsl.core.met.model import Unobserved
 from phylodsl.core.notes import note
@@ -97,12 +97,19 @@ def posed(
     elif any(cell.polymorphic for cell in data.sets):
         note("polymorphic cells are read as one of their states")
     _check_states(data)
+    if data.kind == "classes":
+        note(
+            f"every character is given {len(data.states)} states, one for each label in the matrix"
+        )
     condition = conditions.choose(data) if unobserved == "auto" else unobserved
     weights = column_weights(data, condition)
     if not (data.complete and condition == "none"):
         note(conditions.describe(data, condition))
     if data.columns.weights is not None and (data.columns.weights != 1).any():
-        note("each column counts as often as its declared weight")
+        note(
+            f"each column counts as often as its declared weight, up to {weights.max():,g} times;"
+            " read_characters(..., assumptions = false) ignores the weights"
+        )
     return Problem(data, weights, condition, model, shrinkage and model == "general", rates)
 
 

@@ -6,8 +6,15 @@ from typing import Literal
 import numpy as np
 
 from phylodsl.core.arrays import Floats
-from phylodsl.core.learning.ml.fitting import State, fitted, log_likelihood, loosely, noise, settled
-from phylodsl.core.learning.ml.machine import Machine
+from phylodsl.core.learning.ml.em.fitting import (
+    State,
+    fitted,
+    log_likelihood,
+    loosely,
+    noise,
+    settled,
+)
+from phylodsl.core.learning.ml.machine.running import Machine
 
 AUTO_CLASSES = 4
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from phylodsl.core.arrays import Bools, Floats, Ints
-from phylodsl.core.learning.ml.fitting import State, fitted, noise
+from phylodsl.core.learning.ml.em.fitting import State, fitted, noise
 from phylodsl.core.learning.ml.judging import Judge
-from phylodsl.core.learning.ml.machine import Machine
-from phylodsl.core.learning.ml.moves import extended, first_steps, rearranged
-from phylodsl.core.learning.ml.programs import MOST_STEPS
-from phylodsl.core.learning.ml.tree_kernels import BEYOND, NONE, SUBTREE, VARIED
+from phylodsl.core.learning.ml.machine.programs import MOST_STEPS
+from phylodsl.core.learning.ml.machine.running import Machine
+from phylodsl.core.learning.ml.tree.move_kernels import BEYOND, SUBTREE, VARIED
+from phylodsl.core.learning.ml.tree.moves import extended, first_steps, rearranged
+from phylodsl.core.learning.ml.tree.topology_kernels import NONE
 from phylodsl.core.notes import progress
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from phylodsl.core.arrays import Ints
-from phylodsl.core.learning.ml.fitting import ROUGH, State, fitted, loosely, settled
+from phylodsl.core.learning.ml.em.fitting import ROUGH, State, fitted, loosely, settled
+from phylodsl.core.learning.ml.em.process import Process
 from phylodsl.core.learning.ml.judging import LEAST_GAIN
-from phylodsl.core.learning.ml.machine import Machine
-from phylodsl.core.learning.ml.patterns import Patterns, patterns_of
+from phylodsl.core.learning.ml.machine.patterns import Patterns, patterns_of
+from phylodsl.core.learning.ml.machine.running import Machine
 from phylodsl.core.learning.ml.problem import Problem
-from phylodsl.core.learning.ml.process import Process
 from phylodsl.core.learning.ml.rates import with_rates
 from phylodsl.core.learning.ml.search import SURE_GAIN, Search
 from phylodsl.core.learning.ml.starts import (
@@ -22,7 +22,7 @@ from phylodsl.core.learning.ml.starts import (
     numbered,
     state_frequencies,
 )
-from phylodsl.core.learning.ml.topology import Topology
+from phylodsl.core.learning.ml.tree.topology import Topology
 from phylodsl.core.parallel import parallel_map
 from phylodsl.core.tree import Tree
 

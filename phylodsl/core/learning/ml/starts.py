@@ -6,12 +6,12 @@ import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.characters import Characters
-from phylodsl.core.learning.ml.fitting import State, loosely
-from phylodsl.core.learning.ml.machine import Machine
+from phylodsl.core.learning.ml.em.fitting import State, loosely
+from phylodsl.core.learning.ml.em.process import Process
+from phylodsl.core.learning.ml.machine.running import Machine
 from phylodsl.core.learning.ml.problem import Problem
-from phylodsl.core.learning.ml.process import Process
 from phylodsl.core.learning.ml.search import SURE_GAIN, Search
-from phylodsl.core.learning.ml.topology import Topology, topology_of
+from phylodsl.core.learning.ml.tree.topology import Topology, topology_of
 from phylodsl.core.learning.moments.base import ratio
 from phylodsl.core.learning.moments.relations import discounted, paralinear_relations, relate
 from phylodsl.core.learning.moments.sample import SampleMoments

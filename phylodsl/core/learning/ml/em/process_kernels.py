@@ -8,7 +8,7 @@ Each step is from the parameters `now` to the `new` ones, and gives the `events`
 import math
 from typing import Any
 
-from phylodsl.core.kernels import kernel, inner
+from phylodsl.core.kernels import inner, kernel
 
 Array = Any
 Prior = tuple[int, float, float]

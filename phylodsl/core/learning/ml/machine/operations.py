@@ -16,6 +16,3 @@ INVERT = 3  # Close a region of the tree, so that the next score is relative to 
 SCORE = 4  # Close the rearranged region, and score the gain in log-likelihood.
 SHARE = 5  # As SCORE, and share each site's weight among the classes, for COUNT.
 TOTAL = 6  # As SHARE, for the whole tree and its log-likelihood.
-
-ONES, RESERVED = 0, 1
-"""The slot that says nothing, and the first that a program may write."""

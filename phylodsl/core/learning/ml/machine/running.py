@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints, Singles
-from phylodsl.core.learning.ml.machine_kernels import ROWS, interpret
-from phylodsl.core.learning.ml.operations import ONES
-from phylodsl.core.learning.ml.patterns import PIECES, Patterns
-from phylodsl.core.learning.ml.programs import Program, slots
+from phylodsl.core.learning.ml.machine.interpreter import interpret
+from phylodsl.core.learning.ml.machine.patterns import PIECES, Patterns
+from phylodsl.core.learning.ml.machine.programs import Program, slots
+from phylodsl.core.learning.ml.machine.scale_kernels import ROWS
+from phylodsl.core.learning.ml.tree.topology_kernels import ONES
 from phylodsl.core.parallel import jobs, parallel_map
 
 # The work of one call, in operations on one ratio: 0.1 ms to 0.2 s or so.
@@ -72,8 +73,8 @@ class Machine:
             scores, slopes = piece(0)
             return Outcome(scores[0], scores[1], slopes)
         total: list[Floats] = []
-        for start in range(0, pieces, PIECES * jobs()):  # In rounds, to bound the memory for sums.
-            for sums in parallel_map(piece, range(start, min(pieces, start + PIECES * jobs()))):
+        for start in range(0, pieces, 4 * jobs()):  # In rounds, to bound the memory for sums.
+            for sums in parallel_map(piece, range(start, min(pieces, start + 4 * jobs()))):
                 total = [*map(np.add, total, sums, total)] or [*sums]
         return Outcome(total[0][0], total[0][1], total[1])
 

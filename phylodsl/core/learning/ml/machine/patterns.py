@@ -1,5 +1,6 @@
 """The data as the machine reads them: distinct columns with weights, in blocks."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from phylodsl.core.arrays import Bytes, Floats, Ints, Singles
 from phylodsl.core.characters import Characters
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.learning.ml.pattern_kernels import fingerprint, gather
+from phylodsl.core.learning.ml.machine.pattern_kernels import fingerprint, gather
 from phylodsl.core.met.model import Unobserved
 from phylodsl.core.met.unobserved import absent_state
 from phylodsl.core.parallel import parallel_map
@@ -56,7 +57,7 @@ def patterns_of(data: Characters, rows: Ints, weights: Floats, unobserved: Unobs
     blocks = _blocks(len(columns) + len(layouts) * len(constant), len(rows))
     unseen = _dealt(examples, blocks).repeat(len(constant), 1)
     front = unseen.shape[1]
-    width = -(-(front - len(columns) // -blocks) // _VECTOR) * _VECTOR
+    width = _VECTOR * math.ceil((front + len(columns) / blocks) / _VECTOR)
     chosen = np.hstack([unseen, _dealt(columns, blocks, width - front)])
     cells = np.empty((blocks, len(rows), width), np.uint8)
 
@@ -109,8 +110,8 @@ def _blocks(sites: int, taxa: int) -> int:
     return step * max(1, round(ideal / step))
 
 
-def _dealt(values: np.ndarray, blocks: int, width: int | None = None) -> np.ndarray:
+def _dealt(values: np.ndarray, blocks: int, width: int = 0) -> np.ndarray:
     """A row for each block, padded with zeros."""
-    dealt = np.zeros((blocks, -(-len(values) // blocks) if width is None else width), values.dtype)
+    dealt = np.zeros((blocks, width or math.ceil(len(values) / blocks)), values.dtype)
     dealt.ravel()[: len(values)] = values
     return dealt

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phylodsl.core.arrays import Floats
-from phylodsl.core.learning.ml import programs
-from phylodsl.core.learning.ml.acceleration import Accelerator
-from phylodsl.core.learning.ml.machine import Machine
-from phylodsl.core.learning.ml.process import WEAK_CONCENTRATION, Parameters, Process
-from phylodsl.core.learning.ml.topology import Topology
-from phylodsl.core.learning.ml.transition_kernels import LEAST
-from phylodsl.core.learning.ml.transitions import Transitions
+from phylodsl.core.learning.ml.em.acceleration import Accelerator
+from phylodsl.core.learning.ml.em.process import WEAK_CONCENTRATION, Parameters, Process
+from phylodsl.core.learning.ml.em.transition_kernels import LEAST
+from phylodsl.core.learning.ml.em.transitions import Transitions
+from phylodsl.core.learning.ml.machine import programs
+from phylodsl.core.learning.ml.machine.running import Machine
+from phylodsl.core.learning.ml.tree.topology import Topology
 from phylodsl.core.notes import progress
 
 ROUGH = 1e-3

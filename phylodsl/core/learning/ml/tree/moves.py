@@ -1,6 +1,6 @@
 """Subtree moves, as walks: a subtree leaves its place and passes one inner node at each step.
 
-Moves are rows, whose fields `tree_kernels` defines.
+Moves are rows, whose fields `move_kernels` defines.
 """
 
 from typing import NamedTuple
@@ -8,20 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from phylodsl.core.arrays import Bools, Floats, Ints
-from phylodsl.core.learning.ml.topology import Topology
-from phylodsl.core.learning.ml.tree_kernels import (
+from phylodsl.core.learning.ml.tree.move_kernels import (
     BEYOND,
     LAST,
     LEFT,
     MOVE_FIELDS,
     OWN,
-    PARENT,
     SUBTREE,
     TARGET,
     VARIED,
     extend_moves,
     make_moves,
 )
+from phylodsl.core.learning.ml.tree.topology import Topology
+from phylodsl.core.learning.ml.tree.topology_kernels import PARENT
 
 
 class Rearranged(NamedTuple):

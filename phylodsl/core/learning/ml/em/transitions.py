@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.learning.ml.transition_kernels import (
+from phylodsl.core.learning.ml.em.transition_kernels import (
     LEAST,
     binary_histories,
     fill_matrices,

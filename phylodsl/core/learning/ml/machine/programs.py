@@ -1,7 +1,6 @@
 """Computations on a topology, spelled as operations of the machine.
 
-Score 0 is the whole tree's. Each node has a slot for the message that rises from its edge, and
-each inner node one for the message that falls to it. The slots of a move's region follow those.
+Score 0 is the whole tree's. The slots of a move's region follow those of the tree.
 """
 
 from typing import NamedTuple
@@ -9,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phylodsl.core.arrays import Ints, Nodes
-from phylodsl.core.learning.ml.operations import RESERVED
-from phylodsl.core.learning.ml.topology import Topology
-from phylodsl.core.learning.ml.tree_kernels import STEPS, VARIED, spell_moves, spell_tree
+from phylodsl.core.learning.ml.machine.program_kernels import spell_moves, spell_tree
+from phylodsl.core.learning.ml.tree.move_kernels import STEPS, VARIED
+from phylodsl.core.learning.ml.tree.topology import Topology
 
 MOST_STEPS = 30
 """Of a move."""
@@ -46,11 +45,11 @@ def regions(topology: Topology, moves: Ints, fitting: bool) -> tuple[Program, In
 
 def slots(nodes: int) -> int:
     """How many a program may use."""
-    return RESERVED + 2 * (nodes + MOST_STEPS + 1 + VARIED)
+    return 2 * (nodes + MOST_STEPS + 1 + VARIED) + 1
 
 
 def tree_slots(topology: Topology) -> Ints:
-    return RESERVED + np.arange(2 * topology.nodes - topology.leaves)
+    return np.arange(1, 2 * topology.nodes - topology.leaves + 1)
 
 
 def inputs(topology: Topology, program: Program) -> Ints:

@@ -14,8 +14,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from phylodsl.core.arrays import Floats
-from phylodsl.core.learning.ml import process_kernels as kernels
-from phylodsl.core.learning.ml.transitions import Transitions, ends
+from phylodsl.core.learning.ml.em import process_kernels as kernels
+from phylodsl.core.learning.ml.em.transitions import Transitions, ends
 
 Model = Literal["general", "stationary", "symmetric"]
 

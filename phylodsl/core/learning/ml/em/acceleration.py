@@ -3,8 +3,8 @@
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.learning.ml.acceleration_kernels import MEMORY, STATUS, advance
-from phylodsl.core.learning.ml.process import bounded
+from phylodsl.core.learning.ml.em.acceleration_kernels import MEMORY, STATUS, advance
+from phylodsl.core.learning.ml.em.process import bounded
 
 
 class Accelerator:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.learning.ml.tree_kernels import FIELDS, FIRST, NONE, PARENT, survey
+from phylodsl.core.learning.ml.tree.topology_kernels import FIELDS, FIRST, NONE, PARENT, survey
 from phylodsl.core.tree import Tree, preorder
 
 
@@ -18,7 +18,7 @@ class Topology:
         self.joints = slice(self.nodes - joints, self.nodes)
         """Nodes that only take a multifurcation apart: their edges change nothing."""
         self.table = np.full((self.nodes + 1, FIELDS), NONE)
-        """As in `tree_kernels`."""
+        """As in `topology_kernels`."""
         self.table[:-1, :PARENT], self.table[NONE, FIRST] = children, self.root
         self.children, self.parents = self.table[:-1, :PARENT], self.table[:-1, PARENT]
         self.order = np.empty(self.nodes + 1, np.int64)

@@ -1,0 +1,1 @@
+"""The `topology` under search, and the `moves` that rearrange it."""
