@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from phylodsl.core.ancestry import common_ancestor
 from phylodsl.core.errors import PhyloError, listing, plural, suggestion
 from phylodsl.core.met.chances import distribution
 from phylodsl.core.taxa import positions
@@ -60,21 +61,17 @@ def edge_above(labels: list[str], parents: Sequence[int], names: Sequence[str | 
     # Leaves come last, so that a leaf wins over an inner node of the same name.
     named = sorted((n for n, name in enumerate(names) if name), key=lambda node: node not in inner)
     known = [names[node] or "" for node in named]
-    nodes = set()
+    nodes = []
     for label, found in zip(labels, positions(labels, known), strict=True):
         if found is None:
             raise PhyloError(f"the tree has no taxon {label}", suggestion(label, known))
-        nodes.add(named[found])
-    while len(nodes) > 1:
-        lowest = max(nodes)
-        nodes ^= {lowest}
-        nodes.add(parents[lowest])
-    if nodes == {0}:
+        nodes.append(named[found])
+    if (ancestor := common_ancestor(parents, nodes)) == 0:
         raise PhyloError(
             f"the ancestor of {listing(labels)} is the root, which has no edge above it",
             "set the root with root = ...",
         )
-    return nodes.pop()
+    return ancestor
 
 
 def claim_edge(node: int, claimed: set[int]) -> None:
