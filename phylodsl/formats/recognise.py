@@ -47,7 +47,7 @@ _OTHERS = {
     b"##fileformat=VCF": "a VCF file",
     b"version https://git-lfs": "a Git LFS pointer, not the data that it points to",
 }
-_TNT_TREES = r"tread(?<![^\s;]tread)\s*(?:'[^']*'\s*)?\("
+_TNT_TREES = r"tread(?<![^\n;]tread)\s*(?:'[^']*'\s*)?\("
 _TREE_READERS = {"newick": "newick", "nexus": "nexus.trees", "json": "stored"}
 _MATRIX_READERS = {
     "fasta": "fasta",

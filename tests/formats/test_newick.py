@@ -142,6 +142,10 @@ def test_decimal_commas_make_no_leaves(saved, refusal):
     assert read_tree(saved("(1:2,3:1,4:5);")).taxa == ("1", "3", "4")
 
 
+def test_a_name_is_not_taken_for_tnt(saved):
+    assert read_tree(saved("('a tread (left)',b);")).taxa == ("a tread (left)", "b")
+
+
 def test_simmap_lengths_are_summed(saved):
     tree = read_tree(saved("((a:{wet,0.25:dry_land,0.5},b:{wet,1}):{wet,2},c:{wet,3});"))
     assert tree.lengths[1:].tolist() == [2, 0.75, 1, 3]

@@ -250,6 +250,7 @@ def test_large_tables_of_letters_read_as_quoted_ones_do(read, refusal):
     assert cells(read(plain)) == cells(read(quoted))
     assert cells(read(plain))["s0"] == letters[:, 0].tolist()
     assert cells(read(plain[:-1].replace("\ng900\t", '\n"g\n900"\t'))) == cells(read(plain))
+    assert cells(read(plain + "\t".join(" " * 31))) == cells(read(plain))
     assert refusal(plain[:-3]).startswith("1401: the row g1399 has 30 cells")
 
 

@@ -70,7 +70,7 @@ def _letters(line: int, batch: list[str], delimiter: str) -> Letters | None:
         return None
     labels = list(map(itemgetter(slice(-2 * width)), batch))
     rest = "".join(map(itemgetter(slice(-2 * width, None)), batch))
-    if not (all(labels) and rest.isascii()):
+    if not (all(map(str.strip, labels)) and rest.isascii()):
         return None
     pairs = np.frombuffer(rest.encode(), "<u2").reshape(-1, width)
     cells = (pairs >> 8).astype(np.uint8)
@@ -83,7 +83,7 @@ def _letters(line: int, batch: list[str], delimiter: str) -> Letters | None:
 def _delimiter(source: Source) -> str:
     """The separator that gives the most rows of one width.
 
-    Users' tables have titles, remarks and cells such as 4,17, all of which mislead `csv.Sniffer`.
+    `csv.Sniffer` gives up on tables with rows of remarks above them, or Excel's line sep=;.
     """
     lines = [text for _, text in islice(source.lines(), 80)]
     sample = "".join(lines)

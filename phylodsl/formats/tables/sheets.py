@@ -204,7 +204,7 @@ def _rectangle(source: Source, rows: Iterable[Row | Letters]) -> Sheet:
     parts: list[Codes] = []
     batches: list[Codes] = []
     for row in rows:
-        written = row[1]
+        written = row.labels if isinstance(row, Letters) else row[1]
         found: Codes = np.fromiter(map(numbers.__getitem__, written), np.uint32, len(written))
         found = found.astype(np.min_scalar_type(len(numbers)))
         parts.append(
