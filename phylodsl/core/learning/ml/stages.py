@@ -27,13 +27,14 @@ from phylodsl.core.parallel import parallel_map
 from phylodsl.core.tree import Tree
 
 _FIRST_SAMPLE, _GROWTH = 2048, 32
+_SIDE_BY_SIDE = range(2**20, 2**28)  # Cells: worth a thread, with memory for both tasks.
 _FINE, _MOST_STEPS = 1e-5, 2000
 
 
 def searched(problem: Problem, polish: bool = True) -> State:
     """The best tree found, rooted near its middle, with its parameters."""
-    # Part of the start is serial, so with many columns another thread lays them out meanwhile.
-    spread = parallel_map if len(problem.used) >= 4 * _FIRST_SAMPLE else map
+    # Part of the start is serial, so another thread lays the columns out meanwhile.
+    spread = parallel_map if problem.data.codes.size in _SIDE_BY_SIDE else map
     tasks: list[Callable[[Problem], Any]] = [first_topology, _samples]
     topology, samples = spread(lambda task: task(problem), tasks)
     return _learned(problem, samples, topology, topology.leaves > 3, polish)
@@ -96,10 +97,12 @@ def _in_stages(
 
 def _samples(problem: Problem) -> list[Patterns]:
     """Ever larger samples of the columns, each far smaller than the whole, and then the whole."""
-    problems, size = [], _FIRST_SAMPLE
+    samples, size = [], _FIRST_SAMPLE
     while 4 * size <= len(problem.used):
-        problems.append(problem.sample(size))
+        samples.append(_patterns(problem.sample(size)))
         size *= _GROWTH
-    return [
-        patterns_of(p.data, problem.rows, p.weights, p.unobserved) for p in (*problems, problem)
-    ]
+    return [*samples, _patterns(problem)]
+
+
+def _patterns(problem: Problem) -> Patterns:
+    return patterns_of(problem.data, problem.rows, problem.weights, problem.unobserved)

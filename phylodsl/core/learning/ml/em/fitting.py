@@ -70,7 +70,7 @@ def fitted(machine: Machine, state: State, tolerance: float = ROUGH, most: int =
     program, enough = programs.whole_tree(topology, True, counts=True), tolerance * topology.nodes
     slack, only = noise(machine, topology), np.zeros(1, np.int64)
     accelerator = Accelerator(1, len(now.flat()), slack)
-    best, earlier = State(topology, process, now), -np.inf
+    best, earlier, resting = State(topology, process, now), -np.inf, 0
     for turn in range(1, most + 1):
         progress("fitting the edges", turn)
         transitions = _transitions(topology, process, now)
@@ -79,11 +79,12 @@ def fitted(machine: Machine, state: State, tolerance: float = ROUGH, most: int =
         slopes[topology.root] = slopes[topology.joints] = 0
         step, histories, penalty = process.step(now, transitions.histories(slopes), at_root)
         points, promises = accelerator.advance(only, step[:, None], values := scores + penalty)
-        if values[0] >= best.objective - slack:
-            converged = bool(promises[0] / 2 < enough)
-            best = State(topology, process, now, scores[0], values[0], histories, converged)
-            if converged:
-                break
+        if gained := values[0] >= best.objective - slack:
+            best = State(topology, process, now, scores[0], values[0], histories)
+        # Where an edge lies far out in its prior's tail, EM may rest just short of the best point.
+        resting = resting + 1 if promises[0] / 2 < enough else 0
+        if resting > (0 if gained else 1):
+            return replace(best, converged=True)
         if turn % _PATIENCE == 0:
             if best.objective < earlier + _PATIENCE * enough:
                 return replace(best, converged=noise(machine, topology) < 1e-3 * machine.sites)
