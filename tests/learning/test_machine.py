@@ -1,6 +1,7 @@
 """The single-precision machine and the parts around it, each against a plain twin."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,13 +11,14 @@ import phylodsl
 from phylodsl.core.characters import StateSet
 from phylodsl.core.learning.ml import judging
 from phylodsl.core.learning.ml.em import fitting
+from phylodsl.core.learning.ml.em.acceleration import Accelerator
 from phylodsl.core.learning.ml.em.process import Process
 from phylodsl.core.learning.ml.em.transitions import Transitions, ends
 from phylodsl.core.learning.ml.machine import programs
 from phylodsl.core.learning.ml.machine.patterns import patterns_of
 from phylodsl.core.learning.ml.machine.running import Machine
 from phylodsl.core.learning.ml.tree import moves
-from phylodsl.core.learning.ml.tree.move_kernels import SUBTREE, VARIED
+from phylodsl.core.learning.ml.tree.move_kernels import STEPS, SUBTREE, VARIED
 from phylodsl.core.learning.ml.tree.topology import topology_of
 from phylodsl.core.met.model import Met
 from phylodsl.core.met.unobserved import set_aside
@@ -69,20 +71,75 @@ def test_slopes_are_finite_differences(states, classes):
         assert (up - down) / 2 == pytest.approx((slopes * nudge).sum(), rel=0.01, abs=5e-4)
 
 
-@pytest.mark.parametrize("states", [2, 3, 4])
+@pytest.mark.parametrize("states", [2, 3, 4, 7])
 @pytest.mark.parametrize("scale", [1e-5, 0.1, 3.0])
 def test_transitions_and_histories_match_scipy(states, scale):
-    rng = np.random.default_rng(states)
-    changes, slopes = scale * rng.random((1, states * (states - 1))), rng.random((states, states))
-    transitions = Transitions(states, changes, np.array([1.5]), single_jump=False)
-    generator = np.zeros((states, states))
-    generator[ends(states)] = 1.5 * changes[0]
-    generator -= np.diag(generator.sum(1))
-    assert transitions.matrices[0, 0] == pytest.approx(expm(generator), rel=1e-6)
-    inner = expm_frechet(generator.T, slopes)[1]
-    jumps, exposure = transitions.histories(slopes[None, None])
-    assert jumps[0, 0] == pytest.approx((generator * inner)[ends(states)], rel=1e-5)
-    assert exposure[0, 0] == pytest.approx(inner.diagonal()[ends(states)[0]], rel=1e-5)
+    rng, rates = np.random.default_rng(states), np.array([0.2, 1.0, 1.8])
+    changes = scale * rng.uniform(0.1, 1, (13, states * (states - 1)))
+    slopes = rng.random((13, 3, states, states))
+    transitions = Transitions(states, changes, rates, single_jump=False)
+    jumps, exposure = transitions.histories(slopes)
+    for at in np.ndindex(13, 3):
+        generator = np.zeros((states, states))
+        generator[ends(states)] = rates[at[1]] * changes[at[0]]
+        generator -= np.diag(generator.sum(1))
+        assert transitions.matrices[at] == pytest.approx(expm(generator), rel=1e-6)
+        inner = expm_frechet(generator.T, slopes[at])[1]
+        assert jumps[at] == pytest.approx((generator * inner)[ends(states)], rel=1e-5)
+        assert exposure[at] == pytest.approx(inner.diagonal()[ends(states)[0]], rel=1e-5)
+
+
+@pytest.mark.parametrize("model", ["general", "stationary", "symmetric"])
+@pytest.mark.parametrize(("states", "classes"), [(2, 1), (3, 2)])
+def test_no_nudge_of_an_edge_improves_a_fit(model, states, classes):
+    _, machine, state, _ = setting(phylodsl.random_tree(6, seed=1), states, classes, "constant")
+    process = Process(states, model, shrunk=False, single_jump=model == "general" and classes == 1)
+    start = process.start(np.full(states, 1 / states), np.ones(state.topology.nodes))
+    state = fitting.State(state.topology, process, start._replace(rates=state.parameters.rates))
+    fit = fitting.fitted(machine, state, 1e-7, 2000)
+    for edge, factor in product(range(fit.topology.nodes), (0.9, 1.1)):
+        changes = fit.parameters.changes.copy()
+        changes[edge] *= factor
+        nudged = replace(fit, parameters=fit.parameters._replace(changes=changes))
+        assert fitting.log_likelihood(machine, nudged) < fit.log_likelihood + 0.01
+
+
+def test_acceleration_solves_linear_problems_that_plain_steps_crawl_on():
+    """Three problems at once, of which the middle one drops out."""
+    targets, pace = np.array([[0.5, 2.0], [1.0, 1.0], [3.0, 0.7]]), np.array([0.02, 0.3])
+    accelerator, points, alive = Accelerator(3, 2, 1e-9), np.ones((3, 2)), np.arange(3)
+    for turn in range(7):
+        errors = np.log(targets[alive] / points)
+        step = np.stack([points, points * np.exp(pace * errors), np.ones_like(points)])
+        points = accelerator.advance(alive, step, -(pace * errors**2).sum(1))[0]
+        if turn == 1:
+            points, alive = points[[0, 2]], alive[[0, 2]]
+    assert points == pytest.approx(targets[alive], rel=1e-3)
+
+
+def test_moves_made_together_are_those_made_in_turn():
+    tree, rng = phylodsl.random_tree(40, seed=2), np.random.default_rng(0)
+    topology = topology_of(tree, range(40))[0]
+    short = [move for move in every_move(topology) if move[STEPS] < 4]
+    for _ in range(20):
+        chosen = rng.permutation(short)[:60]
+        together, made, _ = moves.rearranged(topology, chosen)
+        assert 2 < made.sum() < 60
+        splits = [
+            set(splits_of(moves.rearranged(topology, move[None]).topology)) for move in chosen[made]
+        ]
+        before = set(splits_of(topology))
+        gained, lost = set().union(*splits) - before, before - set.intersection(*splits)
+        assert set(splits_of(together)) == (before - lost) | gained
+
+
+def splits_of(topology):
+    """Each as the leaves on the side away from leaf 0."""
+    below = {-1: 0}
+    for node in topology.order[:0:-1].tolist():
+        leaf = 1 << node if node < topology.leaves else 0
+        below[node] = side = leaf + sum(below[child] for child in topology.children[node])
+        yield side ^ (2**topology.leaves - 1) if side & 1 else side
 
 
 def every_move(topology):

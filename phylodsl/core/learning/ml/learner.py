@@ -88,20 +88,20 @@ def _rooted(
 def _model(problem: Problem, state: State, tree: Tree, numbers: Ints) -> Met:
     changes, _, root, rates = state.parameters
     rates = np.sort(rates)
-    transitions = state.process.transitions(changes[numbers], rates)
-    matrices = transitions.matrices.swapaxes(0, 1).copy()
+    matrices = state.process.transitions(changes[numbers], rates).matrices.swapaxes(0, 1).copy()
     matrices /= matrices.sum(3, keepdims=True)
     matrices[:, 0] = np.eye(len(root))
     weights, roots = np.full(len(rates), 1 / len(rates)), np.tile(root, (len(rates), 1))
     met = Met(tree, problem.data.states, weights, roots, matrices, problem.unobserved)
-    met = replace(met, tree=replace(tree, lengths=_lengths(met, transitions.generators())))
+    met = replace(met, tree=replace(tree, lengths=_lengths(met, changes[numbers], rates)))
     return good_labelling(met) if state.process.single_jump else met
 
 
-def _lengths(met: Met, generators: Floats) -> Floats:
+def _lengths(met: Met, changes: Floats, rates: Floats) -> Floats:
     """Expected changes a site, with the states' frequencies taken midway between an edge's ends."""
     midway = (met.marginals + met.marginals[:, met.tree.parents]) / 2
-    lengths: Floats = -np.einsum("c,cns,ncss->n", met.weights, midway, generators)
+    leaving = changes.reshape(len(changes), len(met.states), -1).sum(2)
+    lengths: Floats = np.einsum("c,cns,ns->n", met.weights * rates, midway, leaving)
     lengths[0] = np.nan
     return lengths
 

@@ -11,12 +11,14 @@ from functools import cache
 import numpy as np
 
 from phylodsl.core.arrays import Floats, Ints
+from phylodsl.core.learning.ml.em.exponential_kernels import LANES, exponentiate
 from phylodsl.core.learning.ml.em.transition_kernels import (
-    LEAST,
     binary_histories,
     fill_matrices,
     single_histories,
 )
+
+_NOTHING = np.empty((0, 0, 0, 0))
 
 
 @cache
@@ -32,20 +34,11 @@ class Transitions:
     def __init__(self, states: int, changes: Floats, rates: Floats, single_jump: bool) -> None:
         self.states, self.changes, self.rates = states, changes, rates
         self.single_jump = single_jump
+        self.matrices = np.empty((len(changes), len(rates), states, states))
         if single_jump or states == 2:
-            self.matrices = np.empty((len(changes), len(rates), states, states))
             fill_matrices(changes, rates, single_jump, self.matrices)
         else:
-            self.matrices = np.maximum(_exponential(self.generators())[0], LEAST)
-
-    def generators(self) -> Floats:
-        square, every = (
-            np.zeros((len(self.changes), 1, self.states, self.states)),
-            range(self.states),
-        )
-        square[:, 0, *ends(self.states)] = self.changes
-        square[..., every, every] = -square.sum(3)
-        return square * self.rates[:, None, None]
+            self._exponentiate(_NOTHING, _NOTHING)
 
     def histories(self, slopes: Floats) -> Floats:
         """The expected jumps, and the time spent in the state left, by edge, class and change."""
@@ -55,28 +48,9 @@ class Transitions:
         elif self.states == 2:
             binary_histories(self.changes, self.rates, slopes, seen)
         else:
-            generators, (leaves, reaches) = self.generators(), ends(self.states)
-            inner = _exponential(generators.swapaxes(2, 3).copy(), slopes)[1]
-            seen[0], seen[1] = (
-                (generators * inner)[..., leaves, reaches],
-                inner[..., leaves, leaves],
-            )
+            self._exponentiate(slopes, seen)
         return seen
 
-
-def _exponential(generators: Floats, directions: Floats | None = None) -> tuple[Floats, Floats]:
-    """exp(Q), and its derivative in a direction, by scaling and squaring a Taylor series."""
-    halvings = max(0, int(np.ceil(np.log2(16 * np.abs(generators).max()))))
-    step = generators / 2**halvings
-    nudge = None if directions is None else directions / 2**halvings
-    identity = np.eye(step.shape[-1])
-    value, slope = identity + step / 6, np.zeros(step.shape) if nudge is None else nudge / 6
-    for power in range(5, 0, -1):
-        if nudge is not None:
-            slope = (nudge @ value + step @ slope) / power
-        value = identity + step @ value / power
-    for _ in range(halvings):
-        if nudge is not None:
-            slope = slope @ value + value @ slope
-        value = value @ value
-    return value, slope
+    def _exponentiate(self, slopes: Floats, seen: Floats) -> None:
+        work = np.zeros((3, 2, self.states, self.states, LANES))
+        exponentiate(self.changes, self.rates, slopes, work, self.matrices, seen)

@@ -56,7 +56,7 @@ def decode(target: Array, cells: Array, permitted: Array, work: Array) -> None:
 
 
 @inner
-def _following(j: int, states: int) -> tuple[int, int, int]:
+def following(j: int, states: int) -> tuple[int, int, int]:
     """States are taken four at a time, which saves loads and stores. The last one fills up."""
     return min(j + 1, states - 1), min(j + 2, states - 1), min(j + 3, states - 1)
 
@@ -72,7 +72,7 @@ def send(target: Array, message: Array, matrix: Array, rising: bool, work: Array
         for site in range(work.shape[2]):
             norm[site] = ONE / norm[site]
         for j in range(0, states, 4):
-            k, m, n = _following(j, states)
+            k, m, n = following(j, states)
             w, x, y, z = message[rate, j], message[rate, k], message[rate, m], message[rate, n]
             for i in range(states):
                 sent, row = target[rate, i], matrix[rate, i] if rising else matrix[rate, :, i]
@@ -97,7 +97,7 @@ def count(
             for site in range(work.shape[2]):
                 above[rate, i, site] = a[rate, i, site] * b[rate, i, site] * share[site]
         for j in range(0, states, 4):
-            k, m, n = _following(j, states)
+            k, m, n = following(j, states)
             w, x, y, z = below[rate, j], below[rate, k], below[rate, m], below[rate, n]
             for i in range(0, states, 2):
                 u, v = above[rate, i], above[rate, min(i + 1, states - 1)]
