@@ -1,7 +1,7 @@
-"""From a kernel to an LLVM module that needs only Python's and C's own functions.
+"""From a kernel to machine code that needs only Python's and C's own functions.
 
-numba compiles the body. This adds the entry, which unpacks the arguments and releases the GIL. It
-uses numba's low-level interface, so pyproject.toml admits only the releases that passed the tests.
+numba translates the body, and this adds the entry, which unpacks the arguments and releases the
+GIL. Both lean on numba's internals, so pyproject.toml admits only releases that passed the tests.
 """
 
 from collections.abc import Callable
@@ -17,33 +17,45 @@ from numba.extending import intrinsic, overload
 from numba.np.arrayobj import populate_array
 
 from phylodsl.core.kernels import ROUTINES, Signature, lowest_bit, popcount
+from phylodsl.core.kernels.drafting import Drafting
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True}
+_OPTIONS = {
+    "pipeline_class": Drafting,
+    "_nrt": False,  # No allocation, and so no counting of references.
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 # Sums may be reordered, which is what lets loops vectorise; infinities and NaN keep their meaning.
 _RELAXED = {"reassoc", "contract", "arcp", "nsz", "afn"}
 _OF_NUMBA = ("numba", "NRT", "__svml", "_ZN")
 
+# Tested for a whole outer loop at once, two rows of one array would always seem to overlap.
+llvm.set_option("phylodsl", "-hoist-runtime-checks=false")
 
-def compile_kernel(name: str, body: Callable[..., Any], signature: Signature, relaxed: bool) -> Any:
-    """A module whose one public function, `name`, takes a tuple and returns a Python object."""
+
+def compile_kernel(
+    name: str, body: Callable[..., Any], signature: Signature, relaxed: bool, machine: Any
+) -> bytes:
+    """An object file whose one public function, `name`, takes a tuple and returns an object."""
     while ROUTINES:
         _offer(*ROUTINES.pop())
     kinds = tuple(map(_numba_type, signature))
-    options = {**_OPTIONS, "no_cfunc_wrapper": True, "fastmath": relaxed and _RELAXED}
-    dispatcher = numba.njit(**options)(body)
+    dispatcher = numba.njit(fastmath=relaxed and _RELAXED, **_OPTIONS)(body)
     dispatcher.compile(kinds)
     module = llvm.parse_assembly(str(_entry(name, dispatcher.overloads[kinds])))
     module.link_in(llvm.parse_assembly(dispatcher.inspect_llvm(kinds)))
-    _keep_only(name, module)
+    _optimise(name, module, machine)
     outside = [each.name for each in module.functions if each.is_declaration]
     if needs := [symbol for symbol in outside if symbol.startswith(_OF_NUMBA)]:
         raise TypeError(f"the kernel {body.__name__} needs numba at run time, for {needs}")
-    return module
+    return bytes(machine.emit_object(module))
 
 
 def _offer(callee: Callable[..., Any], body: Callable[..., Any]) -> None:
     """Let kernels call `callee`, which then means `body`."""
-    overload(callee, jit_options=_OPTIONS, strict=False)(lambda *arguments, **named: body)
+    options = {**_OPTIONS, "forceinline": True}  # A call would copy each tuple of arrays.
+    overload(callee, jit_options=options, strict=False)(lambda *arguments, **named: body)
 
 
 def _numba_type(part: Any) -> Any:
@@ -103,15 +115,12 @@ def _array(context: Any, builder: Any, kind: Any, item: Any) -> Any:
     return populate_array(array, builder.load(data), shape, strides, itemsize, None)._getvalue()
 
 
-def _keep_only(name: str, module: Any) -> None:
-    """Hides all else, so that kernels cannot clash, and drops what has been inlined."""
+def _optimise(name: str, module: Any, machine: Any) -> None:
     for part in (*module.functions, *module.global_variables):
         if not part.is_declaration and part.name != name:
-            part.linkage = "internal"
-    machine = llvm.Target.from_default_triple().create_target_machine()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+            part.linkage = "internal"  # So it cannot clash with another kernel's, and may go.
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(3))
+    passes.getModulePassManager().run(module, passes)
 
 
 def _instruction(callee: Callable[..., Any], build: Callable[[Any, Any], Any]) -> None:

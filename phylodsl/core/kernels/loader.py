@@ -61,7 +61,7 @@ def _load(body: Callable[..., Any], signature: Signature, relaxed: bool) -> Entr
         _announce("compiling fast routines for this machine, which happens only on first use")
         from phylodsl.core.kernels.compiler import compile_kernel
 
-        code = _machine().emit_object(compile_kernel(name, body, signature, relaxed))
+        code = compile_kernel(name, body, signature, relaxed, _machine())
         _keep(file, code)
     _ENGINE.add_object_file(llvm.ObjectFileRef.from_data(code))
     _ENGINE.finalize_object()

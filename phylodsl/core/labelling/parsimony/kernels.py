@@ -1,6 +1,6 @@
 """Most parsimonious labellings of a block of columns.
 
-Inner loops run along the block, and each is a routine of its own so that it vectorises.
+Inner loops run along the block, so that they vectorise.
 """
 
 from typing import NamedTuple
