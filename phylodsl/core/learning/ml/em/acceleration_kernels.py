@@ -48,9 +48,12 @@ def advance(
             earlier, share = images[newest - 1 - age], system[age, known - 1]
             for i in range(len(point)):
                 point[i] += share * (earlier[i] - images[newest, i])
-        furthest = _FURTHEST
+        furthest, along = _FURTHEST, 0.0
         for i in range(len(point)):
             furthest = max(furthest, math.fabs(point[i]))
+            along += weights[i] * (point[i] + steps[newest, i]) * steps[newest, i]
+        # Beside a saddle the mixture leads back to it, against the plain step, so it is reversed.
+        furthest = math.copysign(furthest, along)
         for i in range(len(point)):
             point[i] = images[newest, i] + point[i] * (_FURTHEST / furthest)
 
