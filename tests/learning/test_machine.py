@@ -62,8 +62,8 @@ def test_likelihood_is_the_double_precision_one(shape, states, classes, unobserv
 def test_slopes_are_finite_differences(states, classes):
     _, machine, state, _ = setting(phylodsl.random_tree(7, seed=1), states, classes)
     topology, matrices = state.topology, state.matrices()
-    rising = programs.whole_tree(topology)
-    slopes = machine.run(programs.whole_tree(topology, True, counts=True), matrices).slopes
+    rising = programs.likelihood(topology)
+    slopes = machine.run(programs.derivatives(topology), matrices).slopes
     for edge in set(range(topology.nodes)) - {topology.root}:
         nudge = np.zeros(matrices.shape)
         nudge[edge, -1, 1, :2] = 2e-4, -2e-4

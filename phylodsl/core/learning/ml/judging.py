@@ -95,11 +95,11 @@ class Judge:
     def _run(self, moves: Ints, varied: Floats, store: Store | None, fitting: bool) -> Outcome:
         program, falls = programs.regions(self.topology, moves, fitting)
         if store is None:
-            program = program.after(programs.whole_tree(self.topology, falls))
+            program = program.after(programs.messages(self.topology, falls))
         return self.machine.run(program, np.concatenate([self.matrices, varied]), store)
 
     def _stored(self, slots: Ints, falls: Ints | bool) -> Store | None:
         store = self.machine.store(slots, len(self.state.parameters.rates))
         if store is not None:
-            self.machine.run(programs.whole_tree(self.topology, falls), self.matrices, store)
+            self.machine.run(programs.messages(self.topology, falls), self.matrices, store)
         return store

@@ -58,7 +58,7 @@ def noise(machine: Machine, topology: Topology) -> float:
 
 
 def log_likelihood(machine: Machine, state: State) -> float:
-    return float(machine.run(programs.whole_tree(state.topology), state.matrices()).scores[0])
+    return float(machine.run(programs.likelihood(state.topology), state.matrices()).scores[0])
 
 
 def fitted(machine: Machine, state: State, tolerance: float = ROUGH, most: int = 200) -> State:
@@ -67,7 +67,7 @@ def fitted(machine: Machine, state: State, tolerance: float = ROUGH, most: int =
     On a flat ridge, as towards a saturated edge, it is enough that many steps gain no more.
     """
     topology, process, now = state.topology, state.process, state.parameters
-    program, enough = programs.whole_tree(topology, True, counts=True), tolerance * topology.nodes
+    program, enough = programs.derivatives(topology), tolerance * topology.nodes
     slack, only = noise(machine, topology), np.zeros(1, np.int64)
     accelerator = Accelerator(1, len(now.flat()), slack)
     best, earlier, resting = State(topology, process, now), -np.inf, 0

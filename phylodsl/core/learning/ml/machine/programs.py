@@ -11,6 +11,7 @@ from phylodsl.core.arrays import Ints, Nodes
 from phylodsl.core.learning.ml.machine.program_kernels import spell_moves, spell_tree
 from phylodsl.core.learning.ml.tree.move_kernels import STEPS, VARIED
 from phylodsl.core.learning.ml.tree.topology import Topology
+from phylodsl.core.learning.ml.tree.topology_kernels import DEPTH, FALLEN, FIRST, RISEN
 
 MOST_STEPS = 30
 """Of a move."""
@@ -25,12 +26,32 @@ class Program(NamedTuple):
         return self._replace(operations=np.concatenate([first.operations, self.operations]))
 
 
-def whole_tree(topology: Topology, falls: Ints | bool = False, counts: bool = False) -> Program:
-    """The log-likelihood, messages down to the nodes in `falls`, and every edge's derivatives."""
-    operations = np.empty((3 * topology.nodes + 1, 7), np.int32)
-    marks = np.full(topology.nodes + 1, falls, np.int64)
-    length = spell_tree(topology.table, topology.order, marks, counts, operations)
-    return Program(operations[:length], 1, counts)
+def likelihood(topology: Topology) -> Program:
+    """A message is used at once, so its slot is shared by all on that side at that depth."""
+    table = topology.table.copy()
+    first = table[topology.parents, FIRST] == np.arange(topology.nodes)
+    table[:-1, RISEN] = 2 * table[:-1, DEPTH] - first
+    return _whole_tree(table, topology.order, falls=False, counts=False)
+
+
+def derivatives(topology: Topology) -> Program:
+    """With every edge's derivatives. Falling messages share slots by depth, to spare the cache."""
+    table = topology.table.copy()
+    table[:-1, FALLEN] = topology.nodes + table[:-1, DEPTH]
+    return _whole_tree(table, topology.order, falls=True, counts=True)
+
+
+def messages(topology: Topology, falls: Ints | bool) -> Program:
+    """Leaves every rising message in its slot, and the falling ones of the nodes in `falls`."""
+    return _whole_tree(topology.table, topology.order, falls, counts=False)
+
+
+def _whole_tree(table: Ints, order: Ints, falls: Ints | bool, counts: bool) -> Program:
+    operations, marks = (
+        np.empty((3 * len(table), 7), np.int32),
+        np.full(len(table), falls, np.int64),
+    )
+    return Program(operations[: spell_tree(table, order, marks, counts, operations)], 1, counts)
 
 
 def regions(topology: Topology, moves: Ints, fitting: bool) -> tuple[Program, Ints]:

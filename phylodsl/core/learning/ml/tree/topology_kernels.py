@@ -12,8 +12,8 @@ Array = Any
 NONE = -1
 ONES = 0
 """The slot whose message says nothing."""
-FIRST, SECOND, PARENT, RANK, RISEN, FALLEN, EDGE, FIELDS = range(8)
-"""Of a node: its children and parent, its place in preorder, its messages' slots and its matrix."""
+FIRST, SECOND, PARENT, RANK, DEPTH, RISEN, FALLEN, EDGE, FIELDS = range(9)
+"""Of a node: its children, parent, place in preorder and depth, its messages' slots and matrix."""
 
 
 @inner
@@ -53,10 +53,11 @@ def survey(table: Array, everything: Array, order: Array) -> None:
     nodes = len(table) - 1
     for node in range(NONE, nodes):
         adopt(table, node, table[node, FIRST], table[node, SECOND])
-    slot = 1 + nodes
+    slot, table[NONE, DEPTH] = 1 + nodes, 0
     for rank in range(1, list_marked(table, NONE, everything, order)):
         node = order[rank]
         table[node, RANK], table[node, EDGE] = rank, node
+        table[node, DEPTH] = table[table[node, PARENT], DEPTH] + 1
         table[node, RISEN], table[node, FALLEN] = 1 + nodes - rank, ONES
         if table[node, FIRST] != NONE:
             table[node, FALLEN], slot = slot, slot + 1
