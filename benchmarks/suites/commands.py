@@ -10,6 +10,7 @@ from benchmarks.harness import PHYLODSL, Row, process
 
 SMALL = {"leaves": 30, "trees": 10, "taxa": 20, "sites": 200, "few": 50}
 LARGE = {"leaves": 20_000, "trees": 100, "taxa": 1000, "sites": 10_000, "few": 500}
+TENTH = LARGE | {"leaves": 2000, "taxa": 100}
 
 # What a $name in a call stands for, and how the table describes it.
 INPUTS = {
@@ -188,19 +189,20 @@ def both_ways(name, folder, inputs):
 
 
 def rows(folder):
-    (small := folder / "small").mkdir()
-    inputs = write_inputs(small, **SMALL), write_inputs(folder, **LARGE)
+    sizes = {folder / "large": LARGE, folder / "tenth": TENTH, folder / "small": SMALL}
+    for place in sizes:
+        place.mkdir()
+    inputs = {place: write_inputs(place, **size) for place, size in sizes.items()}
     for name, (call, ending) in sorted(CASES.items()):
-        start = both_ways(name, small, inputs[0])
-        ours, theirs = both_ways(name, folder, inputs[1])
+        (ours, theirs), (tenth, _), small = (both_ways(name, *each) for each in inputs.items())
         keys = Template(call).get_identifiers()
         used = [about for key, (text, about) in INPUTS.items() if key in keys or text == call]
         yield Row(
             f"`{name}`, to {ending}",
             "; ".join(used).format(**LARGE) or "constants",
             ours.seconds,
-            "a Python process, by the API",
+            "the API",
             theirs.seconds,
-            f"{ours.megabytes:.0f} MB, and {theirs.megabytes:.0f} MB; "
-            f"small input {start[0].seconds:.2f} s, and {start[1].seconds:.2f} s",
+            f"{ours.megabytes:.0f} MB; a tenth {tenth.seconds:.2f} s, {tenth.megabytes:.0f} MB; "
+            f"small {small[0].seconds:.2f} s, API {small[1].seconds:.2f} s",
         )

@@ -15,7 +15,7 @@ import numpy as np
 import pulp
 
 import phylodsl as ph
-from benchmarks.harness import DATA, Row, study, timed
+from benchmarks.harness import DATA, Row, timed
 from benchmarks.labelling_peers import (
     cells_of,
     cheapest_sets,
@@ -72,12 +72,12 @@ def public() -> dict[str, tuple[Tree, Characters]]:
 def rows(folder: Path) -> Iterator[Row]:
     token = notes.listener.set(notes.Silence())
     real = public()
-    yield from (programs := list(_programs(real)))
+    yield from _programs(real)
     yield from _one_large_character()
     yield from _other_loads(real)
     yield from _parsimony(real, folder)
     yield from _growth()
-    yield from _files(*real["Canby"], programs, folder)
+    yield from _files(*real["Canby"], folder)
     notes.listener.reset(token)
 
 
@@ -260,7 +260,7 @@ def _growth() -> Iterator[Row]:
         yield Row(feature, _size(shape, data), times[1], peer, 10 * times[0], remark)
 
 
-def _files(tree: Tree, data: Characters, programs: list[Row], folder: Path) -> Iterator[Row]:
+def _files(tree: Tree, data: Characters, folder: Path) -> Iterator[Row]:
     found, name = ph.polymorphic_parsimony(tree, data, "largest"), _size("Canby", data)
     saved = folder / "labelling.json"
     saved.write_bytes(encode(found, ".json"))
@@ -281,18 +281,3 @@ def _files(tree: Tree, data: Characters, programs: list[Row], folder: Path) -> I
     seconds, program = timed(partial(ph.integer_program, tree, data))
     remark = f"{program.variables:,} variables"
     yield Row("integer_program", name, seconds, "building it in PuLP", building, remark)
-
-    (folder / "tree.nwk").write_bytes(encode(tree, ".nwk"))
-    (folder / "data.json").write_bytes(encode(data, ".json"))
-    script = """
-tree t = read_tree("tree.nwk")
-characters d = read_characters("data.json")
-print parsimony(t, d).score, compatibility(t, d).score, phylogenetic_number(t, d).score
-print polymorphic_parsimony(t, d, "largest").score, integer_program(t, d).variables
-print count(node_states(read_labelling("labelling.json")))
-"""
-    run = study(script, folder)
-    exact = [row.theirs or 0 for row in programs if row.input == name and "exact" in row.feature]
-    theirs = sum(exact) or None
-    remark = f"{run.megabytes:.0f} MB; the peer's number and load alone, as above"
-    yield Row("all of these, as a whole process", name, run.seconds, CBC, theirs, remark)

@@ -262,16 +262,6 @@ def scale_rows(folder):
         10 * small.seconds,
         f"{large.megabytes:.0f} MB, and {small.megabytes:.0f} MB",
     )
-    script = """tree shape = random_tree(24)
-        met truth on shape {
-          root = 0.4
-          edges = flips(0.05, 0.1)
-        }
-        met other = smooth(good_labelling(reroot(contract(truth, d = 0.1), "t7")), 0.05)
-        print variation(truth, other), kl(truth, mix_uniform(cut(other, "t1"), 0.01))"""
-    ours, start = study(script, folder), study("print 1", folder)
-    feature = "`flips`, transformations, `variation` and `kl`, whole process"
-    yield Row(feature, "24 leaves", ours.seconds, "a study that prints 1", start.seconds)
 
 
 def rows(folder):

@@ -61,10 +61,20 @@ def rows(folder: Path) -> Iterator[Row]:
     functions = "`abs`, `sqrt`, `log`, `exp`, `round`, `text`"
     peer = "Python's own, which check nothing"
     yield Row(functions, "1,200 calls", seconds[0], peer, seconds[1])
+    seconds = (
+        timed(lambda: [(p.flips(1 / n, 0.1), p.sample_size(n, 0.1, 0.05)) for n in numbers])[0],
+        timed(lambda: [_formulas(n, 0.1, 0.05) for n in numbers])[0],
+    )
+    yield Row("`flips`, `sample_size`", "400 calls", seconds[0], "the bare formulas", seconds[1])
     whole, script = study(STUDY, folder), fastest([sys.executable, "-c", PANDAS], folder)
     memory = f"{whole.megabytes:.0f} MB against {script.megabytes:.0f} MB"
     feature = "All of these, whole process"
     yield Row(feature, "240 rows", whole.seconds, "a pandas script", script.seconds, memory)
+
+
+def _formulas(n: int, epsilon: float, delta: float) -> Any:
+    error = epsilon**6 / (2**33 * n**11 * (4 * n + 1))
+    return [[1 - 1 / n, 1 / n], [0.1, 0.9]], 512 * math.log(8 * n**3 / delta) / error**2
 
 
 def _calls(table: Any) -> list[tuple[str, Callable[[], Any], str, Callable[[], Any]]]:

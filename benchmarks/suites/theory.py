@@ -1,13 +1,12 @@
 """The thesis's learners and their theory"""
 
-import sys
 from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
 
 import phylodsl as p
-from benchmarks.harness import Row, fastest, study, timed
+from benchmarks.harness import Row, timed
 from phylodsl.core import notes
 from phylodsl.core.learning.earlier.neighbour_joining import neighbour_joining
 from phylodsl.core.learning.moments.relations import relate
@@ -218,43 +217,9 @@ def mixture_rows():
         yield Row("`learn_mixture`", name, ours, "20 rounds of numpy EM", theirs, remark)
 
 
-CALLS = [
-    *(f'rf(truth, learn(data, method = "{method}"))' for method in METHODS),
-    *(f"count({name}(data))" for name in ["covariances", "correlations", "logdet", "paralinear"]),
-    "count(related_sets(data))",
-    "rf(truth, learn_exact(truth))",
-    "learn_mixture(data).log_likelihood",
-    "topology_sample_size(truth) > topology_lower_bound(truth)",
-    "sample_size(10, 0.1, 0.05)",
-]
-
-
-def command_rows(folder):
-    for leaves, sites in [(30, 1000), (500, 50_000)]:
-        lines = [f"truth = random_met(random_tree({leaves}))", f"data = sample(truth, {sites})"]
-        script = [*(f"let {line}" for line in lines), *(f"print {call}" for call in CALLS)]
-        ours = study("\n".join(script), folder)
-        names = (
-            "import phylodsl\nglobals().update({n: getattr(phylodsl, n) for n in dir(phylodsl)})"
-        )
-        one_thread = "from phylodsl.core.parallel import set_jobs\nset_jobs(1)"
-        python = "\n".join([names, one_thread, *lines, *CALLS])
-        theirs = fastest([sys.executable, "-c", python], folder)
-        name, remark = f"{leaves:,} × {sites:,}", f"{ours.megabytes:.0f} MB"
-        yield Row(
-            "A study of all these",
-            name,
-            ours.seconds,
-            "the same from Python",
-            theirs.seconds,
-            remark,
-        )
-
-
 def rows(folder):
     quiet = notes.listener.set(notes.Silence())
     parts = [pac_rows, growth_rows, nj_rows, method_rows, tie_rows, pair_rows, model_rows]
     for part in [*parts, mixture_rows]:
         yield from part()
-    yield from command_rows(folder)
     notes.listener.reset(quiet)
