@@ -32,6 +32,7 @@ _HOST = llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_f
 _TOOLS = (
     (sys.version_info[:2], object.__basicsize__, llvmlite.__version__),
     hashlib.sha256(Path(__file__).with_name("compiler.py").read_bytes()).digest(),
+    os.environ.get("NUMBA_BOUNDSCHECK"),
 )
 _LOCK = threading.Lock()
 
