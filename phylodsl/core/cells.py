@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Cells(Value, Sequence[Any]):
-    """A sequence of plain Python numbers, strings and booleans; None is an empty cell.
+    """A sequence of plain Python numbers, strings and booleans; None and NaN are empty cells.
 
     It holds `values`, as a tuple or an array of numbers, and with `places` it is `values[places]`.
     So a long column of numbers or of repeated names needs no Python object for each cell.
@@ -91,10 +91,13 @@ class Cells(Value, Sequence[Any]):
     def _classes(self) -> set[type]:
         return set(map(type, self.values if isinstance(self.values, tuple) else self[:1]))
 
-    @property
+    @cached_property
     def kinds(self) -> set[type]:
-        """The classes of the cells that are not None."""
-        return self.compact._classes - {NoneType}
+        """The classes of the cells that are not empty."""
+        kinds, values = self.compact._classes - {NoneType}, self.compact.values
+        if isinstance(values, tuple):
+            values = (cell for cell in values if isinstance(cell, float))
+        return kinds if float in kinds and any(x == x for x in values) else kinds - {float}
 
     @property
     def holds_numbers(self) -> bool:

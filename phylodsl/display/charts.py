@@ -48,7 +48,10 @@ def _points(
     """The points, and a sentence on what they are. A summary's own intervals are kept."""
     xs, ys = table.cells(x, "x"), table.numeric(y, "y")
     usable = np.isfinite(floats(ys))
-    usable &= np.isfinite(floats(xs)) if xs.holds_numbers else where(xs, lambda at: at is not None)
+    if xs.holds_numbers:
+        usable &= np.isfinite(floats(xs))
+    else:
+        usable &= where(xs, lambda at: at is not None and at == at)
     if not usable.any():
         raise PhyloError(f"no row of the table has a finite {y} to draw", argument="y")
     members = grouped(table, [*by, x])

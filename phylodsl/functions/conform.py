@@ -122,6 +122,8 @@ def _converted(value: Any, wanted: Type, name: str) -> Any:
 def _items(items: list[Any], wanted: Type, name: str) -> list[Any]:
     if wanted.kind == "any" or _unlimited(wanted).issuperset(map(type, items)):
         return items
+    if wanted.optional:
+        items = [None if isinstance(item, Real) and item != item else item for item in items]
     return _parts(items, wanted, f"each item of {name}", name)
 
 

@@ -49,6 +49,20 @@ def test_number_functions():
     assert p.mean([math.inf, 1]) == math.inf
 
 
+def test_nan_leaves_a_column_its_kind():
+    def table(gap):
+        return Table({"won": [False, False, gap], "name": ["a", gap, "b"], "none": [gap] * 3})
+
+    with_nan, with_none = table(math.nan), table(None)
+    assert p.summarise(with_nan, "won") == p.summarise(with_none, "won")
+    assert p.summarise(with_nan, "won")["high"] == [pytest.approx(0.65762)]
+    assert len(p.filter(with_nan, "none", excluding="a")) == 3
+    with pytest.raises(PhyloError, match="holds text"):
+        p.filter(with_nan, "name", equals=1)
+    assert p.plot(with_nan, x="name", y="won").content.points["x"] == ["a"]
+    assert p.mean(list(np.array([math.nan, 3, 1]))) == 2
+
+
 def test_nan_in_a_list_is_an_empty_cell():
     cells = np.array([math.nan, 3, 1, 2])
     assert (p.min(cells), p.max(cells), p.median(cells), p.mean(cells)) == (1, 3, 2, 2)
