@@ -162,6 +162,15 @@ def test_odd_trees_are_drawn(tree):
         assert set(texts(figure)) >= set(tree.taxa)
 
 
+@pytest.mark.parametrize("names", [True, False])
+def test_a_lone_unrooted_leaf_without_data_is_drawn(names):
+    tree = p.Tree([-1], ["a"], rooted=False)
+    labelling = p.parsimony(tree, p.Characters(["a"], [[2, 2]], ["0", "1"], "binary"))
+    for value in tree, labelling:
+        drawing = drawn(p.plot(value, names=names))
+        assert 0 < drawing.width < 1000 and 0 < drawing.height < 200
+
+
 def test_a_deep_tree_is_drawn_without_names():
     assert "5,000 leaves, too many to name." in texts(p.plot(caterpillar(5000)))
 

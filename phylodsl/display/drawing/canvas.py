@@ -1,4 +1,4 @@
-"""A sheet measured in points, with y downwards, that ends up as large as what is drawn on it."""
+"""A sheet measured in points, with y downwards, that grows from (0, 0) to hold what is drawn."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -25,8 +25,7 @@ _BACK, _MIDDLE, _DOTS, _FRONT = range(4)
 
 class Canvas:
     def __init__(self, font: str | None) -> None:
-        self.left = self.top = math.inf
-        self.right = self.bottom = -math.inf
+        self.left = self.top = self.right = self.bottom = 0.0
         self._fonts = tuple(dict.fromkeys([font or USUAL, USUAL]))
         self._widths = widths(self._fonts[0])
         self._layers: list[list[Mark]] = [[], [], [], []]
