@@ -103,3 +103,12 @@ def test_no_observed_column_gives_empty_tables(genes):
 def test_an_impossible_column_is_named(genes):
     with pytest.raises(PhyloError, match="no chance to column tox, pil"):
         p.events(p.cavender_farris_neyman(genes[0].tree, rate=0), genes[1])
+
+
+@pytest.mark.parametrize("states", [3, 4, 5, 7, 20])
+def test_the_first_of_tied_states_is_the_likeliest(states):
+    met = p.jukes_cantor(star(states), states=states, length=0.3)
+    # In each column every state is at one leaf, so at the root all are equally likely.
+    codes = np.random.default_rng(1).random((states, 50)).argsort(axis=0)
+    data = p.Characters(met.taxa, codes, met.states, "shared")
+    assert set(p.ancestral_states(met, data)["state"]) == {met.states[0]}

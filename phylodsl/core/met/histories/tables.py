@@ -96,11 +96,11 @@ def ancestors_table(met: Met, data: Characters, at: str | Sequence[str]) -> Tabl
 
 
 def _first_at(rows: Floats, highest: Floats) -> Codes:
-    """`rows.argmax(axis=0)`, which is slow for a few long rows."""
+    """The first of the likeliest states. Rounding, which varies by machine, breaks no tie."""
     first = np.zeros(len(highest), np.min_scalar_type(len(rows)))
-    searching = np.ones(len(highest), np.bool_)
+    searching, tied = np.ones(len(highest), np.bool_), highest - 1e-12
     for row in rows[:-1]:
-        searching &= row < highest
+        searching &= row < tied
         first += searching
     return first
 
