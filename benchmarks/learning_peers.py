@@ -11,8 +11,8 @@ from typing import NamedTuple
 import phylodsl as ph
 from benchmarks.harness import process, study, workload
 from phylodsl.core.parallel import all_cores
-from phylodsl.core.splits import missed
 from phylodsl.core.tree import Tree
+from phylodsl.core.trees.splits import missed
 
 ONE = "phylodsl on one thread"
 

@@ -15,7 +15,7 @@ from benchmarks.harness import Row, process, timed, workload
 from benchmarks.learning_peers import iq_tree
 from phylodsl.core import notes
 from phylodsl.core.recoding import take
-from phylodsl.core.splits import missed
+from phylodsl.core.trees.splits import missed
 from phylodsl.formats.export import encode
 
 

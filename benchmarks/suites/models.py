@@ -13,7 +13,7 @@ import numpy as np
 import phylodsl as p
 from benchmarks.harness import SHARED, Row, fastest, process, study, timed
 from benchmarks.suites.trees import in_r
-from phylodsl.core.clades import taxa_below
+from phylodsl.core.trees.clades import taxa_below
 from phylodsl.formats.export import encode
 
 # piqtree needs Python 3.12. Only AliSim itself is timed, not piqtree's parsing of its output.

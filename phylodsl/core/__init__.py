@@ -1,1 +1,7 @@
-"""The mathematics. It knows nothing of scripts, files or screens."""
+"""The mathematics. It knows nothing of scripts, file formats or screens.
+
+- Values: `tree`, `characters`, `table` and `estimate`, each a `value`.
+- Plain work on them: `trees/`, `tables/`, `recoding`, `selection` and `taxa`.
+- The thesis: `met/` has the models, `learning/` fits them, and `labelling/` labels a fixed tree.
+- What all of these stand on: `kernels/`, `parallel`, `errors`, `notes`, `arrays` and `atomic`.
+"""

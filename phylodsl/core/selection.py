@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from phylodsl.core import rooting
 from phylodsl.core.arrays import Bools, Ints
 from phylodsl.core.characters import Characters
 from phylodsl.core.errors import PhyloError, listing, plural, suggestion
@@ -17,6 +16,7 @@ from phylodsl.core.notes import note
 from phylodsl.core.recoding import take
 from phylodsl.core.taxa import distinct, find_taxa, positions
 from phylodsl.core.tree import Tree
+from phylodsl.core.trees import rooting
 
 WithTaxa = TypeVar("WithTaxa", Tree, Met, Characters)
 Name = TypeVar("Name", bound=str | None)

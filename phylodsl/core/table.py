@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from phylodsl.core.cells import Cells
 from phylodsl.core.errors import PhyloError, suggestion
+from phylodsl.core.tables.cells import Cells
 from phylodsl.core.value import Value
 
 if TYPE_CHECKING:

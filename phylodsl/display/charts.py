@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from phylodsl.core.cells import Cells
 from phylodsl.core.errors import PhyloError, listing, plural
 from phylodsl.core.notes import note
-from phylodsl.core.queries import where
-from phylodsl.core.summaries import floats, grouped, summary
 from phylodsl.core.table import Table
+from phylodsl.core.tables.cells import Cells
+from phylodsl.core.tables.queries import where
+from phylodsl.core.tables.summaries import floats, grouped, summary
 from phylodsl.core.taxa import match_taxa
 from phylodsl.core.tree import Tree
 from phylodsl.display.describe import is_square

@@ -9,17 +9,17 @@ import numpy as np
 
 from phylodsl.core.arrays import Bools
 from phylodsl.core.characters import Characters, natural_order
-from phylodsl.core.clades import counts_below, leaves_named, taxa_below
 from phylodsl.core.errors import PhyloError, plural
 from phylodsl.core.labelling.result import Labelling, plain
 from phylodsl.core.met.histories.passes import Events, edge_events, present_state
 from phylodsl.core.met.likelihood import announced
 from phylodsl.core.met.model import Met
 from phylodsl.core.notes import Silence, listener
-from phylodsl.core.rooting import prune, pruning, reroot, reshaped
-from phylodsl.core.splits import split_support
 from phylodsl.core.taxa import match_taxa, positions
 from phylodsl.core.tree import Tree
+from phylodsl.core.trees.clades import counts_below, leaves_named, taxa_below
+from phylodsl.core.trees.rooting import prune, pruning, reroot, reshaped
+from phylodsl.core.trees.splits import split_support
 from phylodsl.display.figure import Changes, Components, Matrix, Painting, Phylogram, Tanglegram
 from phylodsl.display.trees import cuts_remark
 

@@ -80,7 +80,7 @@ def random_met(
     T; others are numbered from 0. The tree's own lengths are not used.
     """
     from phylodsl.core.met import building
-    from phylodsl.core.random_trees import generator
+    from phylodsl.core.trees.random_trees import generator
 
     return building.random_met(tree, states, low, high, generator(seed))
 
@@ -102,7 +102,7 @@ def sample(
     100,000,000 sites and 3,000,000,000 cells, at a byte each.
     """
     from phylodsl.core.met import sampling
-    from phylodsl.core.random_trees import generator
+    from phylodsl.core.trees.random_trees import generator
 
     return sampling.sample(met, sites, generator(seed), ancestors)
 

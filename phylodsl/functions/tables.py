@@ -13,8 +13,8 @@ from phylodsl.functions.declare import function
 from phylodsl.functions.types import Between, Column
 
 if TYPE_CHECKING:
-    from phylodsl.core.cells import Cells
     from phylodsl.core.table import Table
+    from phylodsl.core.tables.cells import Cells
 
 Cell = str | float | bool
 Names = Column | Sequence[Column]
@@ -46,7 +46,7 @@ def filter_(
     condition but `excluding`. With no condition, the rows are kept whose cell is neither empty nor
     `false`: `filter(t, "error")` gives the failed rows of a sweep.
     """
-    from phylodsl.core.queries import among, marked, within
+    from phylodsl.core.tables.queries import among, marked, within
 
     limits = [
         ("above", operator.gt, above),
@@ -92,8 +92,8 @@ def sort(items: Rows, by: Names | None = None, *, descending: bool = False) -> R
     `sort(t, ["method", "sites"])` sorts by method, and within it by sites. With no `by`, all the
     columns count, from the left. Ties keep their order, and empty cells come last.
     """
-    from phylodsl.core.cells import Cells
-    from phylodsl.core.queries import order
+    from phylodsl.core.tables.cells import Cells
+    from phylodsl.core.tables.queries import order
 
     if isinstance(items, Sequence):
         if by is not None:
@@ -140,7 +140,7 @@ def summarise(
     it covers every column of numbers, from after `repeat` if there is one. A new column whose name
     is among `by` gets an underscore, as in `n_`.
     """
-    from phylodsl.core.summaries import summary_table
+    from phylodsl.core.tables.summaries import summary_table
 
     keys = list(dict.fromkeys(as_list(by)))
     measures = list(dict.fromkeys(as_list(column))) or _measures(table, keys)

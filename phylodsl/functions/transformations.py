@@ -105,8 +105,8 @@ def marginal(met: Met, taxa: str | Sequence[str]) -> Met:
     Its root is their most recent ancestor, and the matrices along each remaining path multiply.
     `prune` does the same, and can also drop taxa by name.
     """
-    from phylodsl.core.clades import leaves_named
     from phylodsl.core.met import transformations
+    from phylodsl.core.trees.clades import leaves_named
 
     return transformations.marginal(met, leaves_named(met.tree, taxa, "taxa"))
 

@@ -40,8 +40,8 @@ def random_tree(
 
     With `mean_length`, each edge gets an exponentially distributed length of that mean.
     """
-    from phylodsl.core import random_trees
     from phylodsl.core.errors import PhyloError
+    from phylodsl.core.trees import random_trees
 
     taxa = [f"t{n}" for n in range(1, leaves + 1)] if isinstance(leaves, int) else leaves
     if not taxa or not all(taxa):
@@ -56,7 +56,7 @@ def rf(a: Tree, b: Tree) -> int:
     Both trees count, so binary trees on n taxa are at most 2(n − 3) apart. They must have the same
     taxa; `prune` cuts them down to the shared ones.
     """
-    from phylodsl.core.splits import robinson_foulds
+    from phylodsl.core.trees.splits import robinson_foulds
 
     return robinson_foulds(a, b)
 
@@ -67,7 +67,7 @@ def missed_splits(truth: Tree, other: Tree) -> int:
 
     Unlike `rf`, it does not hold it against `other` if it resolves a multifurcation of `truth`.
     """
-    from phylodsl.core.splits import missed
+    from phylodsl.core.trees.splits import missed
 
     return missed(truth, other)
 
@@ -86,7 +86,7 @@ def consensus(
     strict consensus has no supports, since all would be 1. Splits are unrooted; the result is
     rooted only if, by the same rule, the trees share a root.
     """
-    from phylodsl.core.consensus import consensus
+    from phylodsl.core.trees.consensus import consensus
 
     return consensus(trees, 1 if rule == "strict" else threshold)
 
@@ -99,9 +99,9 @@ def reroot(tree: Rootable, outgroup: str | Sequence[str]) -> Rootable:
     Supports stay with their splits, and one-child nodes are merged away. A model keeps its leaf
     distribution: the edges between the old root and the new are reversed by Bayes' rule.
     """
-    from phylodsl.core import rooting
     from phylodsl.core.met import transformations
     from phylodsl.core.tree import Tree
+    from phylodsl.core.trees import rooting
 
     if isinstance(tree, Tree):
         return rooting.reroot(tree, outgroup)

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from phylodsl.core.ancestry import common_ancestor
 from phylodsl.core.errors import PhyloError, listing, plural, suggestion
 from phylodsl.core.met.chances import distribution
 from phylodsl.core.taxa import positions
+from phylodsl.core.trees.ancestry import common_ancestor
 from phylodsl.functions.conform import conform
 from phylodsl.functions.types import COUNT, NUMBER, STRING, TREE, Between, Type, list_of
 

@@ -9,7 +9,7 @@ from scipy import stats
 
 import phylodsl as p
 from phylodsl import PhyloError, Table
-from phylodsl.core.cells import Cells
+from phylodsl.core.tables.cells import Cells
 from phylodsl.runtime.codec import decode, encode
 
 SWEEP = Table(

@@ -18,8 +18,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phylodsl import Characters, Estimate, PhyloError, Table, read_met, read_tree, read_trees
-from phylodsl.core.cells import Cells
 from phylodsl.core.characters import Columns, StateSet, from_cells
+from phylodsl.core.tables.cells import Cells
 from phylodsl.formats.export import encode, to_json
 from tests.formats.helpers import assert_same_tree, cells, rows
 from tests.shared import awkward_tree

@@ -9,7 +9,7 @@ import pytest
 
 import phylodsl
 from phylodsl.core.recoding import take
-from phylodsl.core.splits import missed
+from phylodsl.core.trees.splits import missed
 from phylodsl.formats.export import encode
 from tests.shared import DATA, needs_data
 

@@ -12,7 +12,7 @@ from phylodsl.core.characters import Columns, from_cells
 from phylodsl.core.learning.ml import stages, starts
 from phylodsl.core.learning.ml.problem import posed
 from phylodsl.core.recoding import take
-from phylodsl.core.splits import missed
+from phylodsl.core.trees.splits import missed
 from phylodsl.formats.newick import tree_from_text
 from tests.shared import awkward_tree
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import phylodsl as p
-from phylodsl.core.clades import ancestor, taxa_below
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.met.transformations import hang
+from phylodsl.core.trees.clades import ancestor, taxa_below
 from phylodsl.formats.newick import tree_from_text as newick
 from tests.model import naive
 from tests.model.naive import distribution

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import phylodsl as p
-from phylodsl.core import clades, rooting
-from phylodsl.core.ancestry import common_ancestor, path_up
-from phylodsl.core.clades import ancestor
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.splits import split_support
 from phylodsl.core.tree import Tree
+from phylodsl.core.trees import clades, rooting
+from phylodsl.core.trees.ancestry import common_ancestor, path_up
+from phylodsl.core.trees.clades import ancestor
+from phylodsl.core.trees.splits import split_support
 from phylodsl.formats.export import encode
 from phylodsl.formats.newick import tree_from_text
 from phylodsl.formats.newick import tree_from_text as newick

@@ -144,7 +144,7 @@ def test_damage_is_a_miss(studied, damage):
     "forged",
     [
         ["os", "system", ["touch planted"]],
-        ["phylodsl.core.splits", "np.load", ["planted"]],
+        ["phylodsl.core.trees.splits", "np.load", ["planted"]],
         ["phylodsl.core.parallel", "SimpleQueue", []],
         ["phylodsl.core.tree", "Tree", [[-1, 99], ["a", "b"]]],
     ],

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylodsl.core.arrays import Bools, Codes, Floats, Ints
-from phylodsl.core.cells import Cells
-from phylodsl.core.clades import node_labels
 from phylodsl.core.errors import PhyloError, suggestion
 from phylodsl.core.table import Table
+from phylodsl.core.tables.cells import Cells
 from phylodsl.core.tree import Tree
+from phylodsl.core.trees.clades import node_labels
 from phylodsl.core.value import Value
 
 

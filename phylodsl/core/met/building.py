@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from phylodsl.core.clades import node_labels
 from phylodsl.core.errors import PhyloError, listing
 from phylodsl.core.met.chances import distribution
 from phylodsl.core.met.model import Met, default_states
 from phylodsl.core.tree import Tree
+from phylodsl.core.trees.clades import node_labels
 
 MOST_ENTRIES = 100_000_000
 

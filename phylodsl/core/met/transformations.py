@@ -8,13 +8,13 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from phylodsl.core import rooting
 from phylodsl.core.arrays import Bools, Floats, Ints, Nodes
 from phylodsl.core.errors import PhyloError, listing
 from phylodsl.core.met.building import check_size
 from phylodsl.core.met.matching import on_shared_states
 from phylodsl.core.met.model import Met
 from phylodsl.core.tree import Tree
+from phylodsl.core.trees import rooting
 
 
 def _reversed(above: Floats, matrices: Floats) -> Floats:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phylodsl.core.ancestry import path_up
 from phylodsl.core.arrays import Bools, Floats
-from phylodsl.core.clades import ancestor, node_labels
 from phylodsl.core.errors import PhyloError, plural
 from phylodsl.core.met.model import Met
 from phylodsl.core.table import Table
+from phylodsl.core.trees.ancestry import path_up
+from phylodsl.core.trees.clades import ancestor, node_labels
 
 
 def require_plain(met: Met, what: str) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylodsl.core.arrays import Bools, Floats, Ints
-from phylodsl.core.cells import Cells
+from phylodsl.core.tables.cells import Cells
 from phylodsl.display.drawing.axis import Axis, named
 from phylodsl.display.drawing.canvas import Canvas
 from phylodsl.display.drawing.style import COLOURS, INK, MILLIMETRE, PALE, TEXT

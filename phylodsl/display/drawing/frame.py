@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phylodsl.core.arrays import Floats
-from phylodsl.core.clades import counts_below
 from phylodsl.core.taxa import match_taxa
 from phylodsl.core.tree import Tree
+from phylodsl.core.trees.clades import counts_below
 from phylodsl.display.drawing.axis import round_step
 from phylodsl.display.drawing.canvas import Canvas
 from phylodsl.display.drawing.style import FAINT, INK, MILLIMETRE

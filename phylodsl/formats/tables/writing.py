@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from operator import eq
 from typing import Any
 
-from phylodsl.core.cells import Cells
 from phylodsl.core.table import Table
+from phylodsl.core.tables.cells import Cells
 from phylodsl.formats.export import to_json
 from phylodsl.formats.tables.guards import guarded
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from phylodsl.core import rooting
 from phylodsl.core.arrays import Floats, Ints
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.learning.ml.em.fitting import State, free_parameters
@@ -19,9 +18,10 @@ from phylodsl.core.met.model import Fit, Met
 from phylodsl.core.met.transformations import good_labelling, hang
 from phylodsl.core.notes import Silence, listener, note, progress
 from phylodsl.core.parallel import parallel_map
-from phylodsl.core.splits import split_support
 from phylodsl.core.taxa import find_taxa
 from phylodsl.core.tree import Tree
+from phylodsl.core.trees import rooting
+from phylodsl.core.trees.splits import split_support
 
 
 def learn_ml(

@@ -10,8 +10,8 @@ from phylodsl.core.arrays import Bools, Floats, Ints
 from phylodsl.core.learning.moments.relations import Relations
 from phylodsl.core.learning.pac.branches import Branches
 from phylodsl.core.learning.pac.insertion import insert
-from phylodsl.core.rooting import contracted, merged_into
 from phylodsl.core.tree import Tree, preorder
+from phylodsl.core.trees.rooting import contracted, merged_into
 
 _REACH = 2
 _ROUNDS = 4

@@ -15,8 +15,8 @@ from phylodsl.core.met.matching import leaf_rows, on_shared_states, shown_states
 from phylodsl.core.met.model import Met
 from phylodsl.core.met.sampling import broadcast
 from phylodsl.core.parallel import parallel_map
-from phylodsl.core.random_trees import generator
 from phylodsl.core.taxa import match_taxa
+from phylodsl.core.trees.random_trees import generator
 
 USUAL_PATTERNS, MOST_PATTERNS = 2**26, 2**32
 _TILE, _STRIP = 1 << 15, 1 << 9

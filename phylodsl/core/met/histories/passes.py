@@ -14,7 +14,7 @@ from phylodsl.core.met.model import Met
 from phylodsl.core.met.transformations import without_identities
 from phylodsl.core.met.unobserved import set_aside
 from phylodsl.core.parallel import parallel_map
-from phylodsl.core.rooting import merged_into
+from phylodsl.core.trees.rooting import merged_into
 
 _ENTRIES_A_BLOCK = 1 << 19
 _BLOCKS_A_TASK = 8

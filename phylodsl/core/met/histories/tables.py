@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from phylodsl.core.arrays import Codes, Floats, Ints
-from phylodsl.core.cells import Cells
 from phylodsl.core.characters import Characters
-from phylodsl.core.clades import ancestor, counts_below, node_labels
 from phylodsl.core.errors import PhyloError, suggestion
 from phylodsl.core.met.histories.passes import (
     Events,
@@ -19,6 +17,8 @@ from phylodsl.core.met.histories.passes import (
 from phylodsl.core.met.model import Met
 from phylodsl.core.notes import note
 from phylodsl.core.table import Table
+from phylodsl.core.tables.cells import Cells
+from phylodsl.core.trees.clades import ancestor, counts_below, node_labels
 
 MOST_CELLS = 50_000_000
 _HOW_TO_ROOT = "root it with reroot(met, outgroup), or with outgroup = or tree = in learn"

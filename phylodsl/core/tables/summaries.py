@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylodsl.core.arrays import Floats, Ints
-from phylodsl.core.cells import Cells
 from phylodsl.core.errors import PhyloError, listing, plural
 from phylodsl.core.notes import note
-from phylodsl.core.queries import Groups, groups
 from phylodsl.core.table import Table
+from phylodsl.core.tables.cells import Cells
+from phylodsl.core.tables.queries import Groups, groups
 
 
 class Summary(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phylodsl.core.arrays import Bools, Ints
-from phylodsl.core.cells import Cells
 from phylodsl.core.errors import PhyloError
+from phylodsl.core.tables.cells import Cells
 
 
 def where(cells: Cells, test: Callable[[Any], bool]) -> Bools:

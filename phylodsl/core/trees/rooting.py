@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylodsl.core.ancestry import path_up
 from phylodsl.core.arrays import Bools, Ints, Nodes, picked
-from phylodsl.core.clades import (
+from phylodsl.core.errors import PhyloError, listing
+from phylodsl.core.notes import note
+from phylodsl.core.tree import Tree
+from phylodsl.core.trees.ancestry import path_up
+from phylodsl.core.trees.clades import (
     chain_ends,
     counts_below,
     descendants,
     leaves_named,
     nearest_marked,
 )
-from phylodsl.core.errors import PhyloError, listing
-from phylodsl.core.notes import note
-from phylodsl.core.tree import Tree
 
 
 class Shape(NamedTuple):

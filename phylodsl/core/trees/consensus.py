@@ -7,13 +7,13 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from phylodsl.core.ancestry import path_up
 from phylodsl.core.arrays import Floats
-from phylodsl.core.clades import leaves_named, median, taxa_below
 from phylodsl.core.errors import PhyloError
-from phylodsl.core.rooting import hanging, prune, reroot, reshaped
-from phylodsl.core.splits import fingerprints
 from phylodsl.core.tree import Tree, preorder
+from phylodsl.core.trees.ancestry import path_up
+from phylodsl.core.trees.clades import leaves_named, median, taxa_below
+from phylodsl.core.trees.rooting import hanging, prune, reroot, reshaped
+from phylodsl.core.trees.splits import fingerprints
 
 
 def consensus(trees: Sequence[Tree], threshold: float = 0.5) -> Tree:

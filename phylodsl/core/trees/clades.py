@@ -5,11 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
-from phylodsl.core.ancestry import common_ancestor
 from phylodsl.core.arrays import Bools, Ints, Nodes
 from phylodsl.core.errors import PhyloError
 from phylodsl.core.taxa import distinct, find_taxa
 from phylodsl.core.tree import Tree
+from phylodsl.core.trees.ancestry import common_ancestor
 
 
 def leaves_named(tree: Tree, taxa: str | Sequence[str], argument: str | None = None) -> Nodes:

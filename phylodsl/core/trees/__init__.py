@@ -1,0 +1,1 @@
+"""Making, rooting and comparing trees. The `Tree` itself is in `core.tree`."""
