@@ -76,7 +76,7 @@ def _other_criteria(folder: Path) -> Iterator[Row]:
             1,
         )
     for criterion, theirs in zip(CRITERIA[1:], (number, number, load), strict=True):
-        seconds, trees = timed(partial(ph.search, data, criterion), 1)
+        seconds, trees = timed(partial(ph.search, data, criterion))
         table = ph.rank_trees({"found": trees[0], "published": published}, data, by=criterion)
         remark = ", ".join(f"{row['tree']} tree {row[criterion]:,}" for row in table.rows)
         yield Row(f"search, {criterion}", size, seconds, f"scoring one tree: {CBC}", theirs, remark)
