@@ -1,7 +1,7 @@
 """Tasks import their libraries on first use, and may do so in several threads at once.
 
-Python locks each module apart. When two threads enter one package by different modules, as with
-`scipy` and `scipy.special`, it breaks their deadlock by handing one a half-made module.
+Python locks each module apart. When two threads enter one package by different modules, it breaks
+their deadlock by handing one a half-made module.
 """
 
 import importlib

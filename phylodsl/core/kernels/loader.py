@@ -31,7 +31,10 @@ llvm.initialize_native_asmprinter()
 _HOST = llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 _TOOLS = (
     (sys.version_info[:2], object.__basicsize__, llvmlite.__version__),
-    hashlib.sha256(Path(__file__).with_name("compiler.py").read_bytes()).digest(),
+    [
+        hashlib.sha256(Path(__file__).with_name(tool).read_bytes()).digest()
+        for tool in ("compiler.py", "drafting.py")
+    ],
     os.environ.get("NUMBA_BOUNDSCHECK"),
 )
 _LOCK = threading.Lock()
