@@ -104,10 +104,6 @@ class Declaration:
             raise TypeError(f"each parameter of {self.name} must have a name of its own")
         _ = self.parameters, self.result
 
-    def call(self, arguments: dict[str, Any]) -> Any:
-        """Check and convert the named arguments, and run the function."""
-        return self.api(**arguments)
-
 
 FUNCTIONS: dict[str, Declaration] = {}
 FIELDS: dict[str, dict[str, Field]] = {}

@@ -46,7 +46,7 @@ def check_call(scope: Scope, node: syntax.Call, arguments: list[Step]) -> Step:
         )
     if declaration.folds and all(each.value is not UNKNOWN for each in inputs.values()):
         with scope.reporting(node.span):
-            step.value = declaration.call({name: each.value for name, each in inputs.items()})
+            step.value = declaration.api(**{name: each.value for name, each in inputs.items()})
     return step
 
 

@@ -165,7 +165,7 @@ def _perform(instruction: Instruction, arguments: dict[str, Any]) -> Any:
     if instruction.seed is not None:
         arguments["seed"] = instruction.seed
     declaration = library()[instruction.operation]
-    value = declaration.call(arguments)
+    value = declaration.api(**arguments)
     return checked_result(declaration, value) if is_plugged(declaration) else plain(value)
 
 
